@@ -1,0 +1,68 @@
+"""The `.growboost` file: safetensors, with versioned JSON and a checksum in its header. Loading runs no code."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from growboost.models.errors import InputError
+from growboost.models.model import Model
+from growboost.models.output import atomic_output
+from growboost.models.records import flatten, restore
+
+FORMAT_VERSION = 1
+
+
+def save_model(model: Model, path: str | Path) -> None:
+    save_record(model, path, "model")
+
+
+def load_model(path: str | Path) -> Model:
+    model: Model = load_record(path, "model")
+    return model
+
+
+def save_record(value: Any, path: str | Path, kind: str) -> None:
+    """Write dataclasses of this package, arrays and JSON values, nested in any way, as a file of this `kind`."""
+    arrays: dict[str, np.ndarray] = {}
+    content = flatten(value, arrays)
+    header = {"kind": kind, "version": FORMAT_VERSION, "sha256": _checksum(content, arrays), "content": content}
+    with atomic_output(path) as scratch:
+        scratch.write_bytes(safetensors.numpy.save(arrays, {"growboost": json.dumps(header)}))
+
+
+def load_record(path: str | Path, kind: str) -> Any:
+    if not Path(path).is_file():
+        raise InputError(f"There is no {kind} file at {path}; check the path.")
+    unusable = InputError(f"{path} is damaged or is not a growboost {kind} file; copy it again, or train again.")
+    try:
+        with safetensors.safe_open(path, "numpy") as file:
+            header = json.loads(file.metadata()["growboost"])
+            if header["version"] > FORMAT_VERSION:
+                raise InputError(
+                    f"{path} has format version {header['version']}, and this growboost reads up to "
+                    f"{FORMAT_VERSION}; upgrade growboost."
+                )
+            names = file.keys()
+            arrays = {name: file.get_tensor(name) for name in names}
+        if header["kind"] != kind or header["sha256"] != _checksum(header["content"], arrays):
+            raise unusable
+        return restore(header["content"], arrays)
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot read {path} ({error}); check its permissions.") from error
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise unusable from error
+
+
+def _checksum(content: Any, arrays: dict[str, np.ndarray]) -> str:
+    digest = hashlib.sha256(json.dumps(content).encode())
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name}{array.dtype.str}{array.shape}".encode())
+        digest.update(array.tobytes())
+    return digest.hexdigest()

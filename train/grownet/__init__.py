@@ -1,0 +1,1 @@
+"""GrowNet: boosted shallow networks with stacked features and a corrective step (Badirli et al. 2020)."""

@@ -1,0 +1,53 @@
+"""What every trainer is given: a schema and rows that already conform to it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from growboost.models import Schema
+
+CHUNK_VALUES = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Labelled rows. Trainers read the features through `chunks` alone, so that they need not be in memory.
+
+    features: the schema's columns: Float64 with NaN for a gap, or String with "" for a gap
+    y:        (n_rows, n_targets) float64, finite; for a classifier, one column of indices into the schema's classes
+    weight:   (n_rows,) float64, none negative, or None
+    group:    (n_rows,) int64 query codes, or None; a query's rows need not be adjacent
+    position: (n_rows,) int64, each row's number in the user's table, counted from 1, for messages
+    """
+
+    features: pl.DataFrame
+    y: np.ndarray
+    weight: np.ndarray | None
+    group: np.ndarray | None
+    position: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    def chunks(self) -> Iterator[pl.DataFrame]:
+        """Yield the features in row order, a bounded number of values at a time."""
+        yield from self.features.iter_slices(max(1, CHUNK_VALUES // max(1, self.features.width)))
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """One fit's data.
+
+    train:  under torchrun, this process's share
+    valid:  None when nothing is to be chosen, or the table is too small to spare any rows
+    sample: a bounded random sample of all training rows, the same in every process, on which encoders are fitted
+    calendar_only: date columns whose raw time must not be a feature
+    """
+
+    schema: Schema
+    train: Rows
+    valid: Rows | None
+    sample: Rows
+    calendar_only: frozenset[str] = frozenset()

@@ -1,0 +1,42 @@
+"""A fit's surroundings: its seed, who hears of its progress, and where it keeps what resuming needs."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+
+class Listener:
+    """Hears how a fit is going. This one stays silent."""
+
+    def note(self, message: str) -> None:
+        """One sentence for the user, such as the device that was picked."""
+
+    def progress(self, label: str, done: float, status: str) -> None:
+        """`label` names the job, `done` is the share of its work that is behind it, `status` its latest result."""
+
+
+class Checkpoints:
+    """Keeps states by name: anything that `growboost.models.records.flatten` takes. This one keeps nothing."""
+
+    def load(self, name: str) -> Any | None:
+        return None
+
+    def save(self, name: str, state: Any) -> None:
+        """Replace the state of this name, atomically."""
+
+
+@dataclass(frozen=True)
+class Run:
+    seed: int = 0
+    listener: Listener = field(default_factory=Listener)
+    checkpoints: Checkpoints = field(default_factory=Checkpoints)
+    name: str = "fit"
+
+    def part(self, name: str) -> "Run":
+        """The run of one part of this fit, whose checkpoint is its own."""
+        return replace(self, name=f"{self.name}-{name}")
+
+    def load(self) -> Any | None:
+        return self.checkpoints.load(self.name)
+
+    def save(self, state: Any) -> None:
+        self.checkpoints.save(self.name, state)
