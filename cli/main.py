@@ -1,0 +1,92 @@
+"""The `growboost` command: registers each module of `COMMANDS` and turns a user's mistake into one sentence."""
+
+import importlib
+import inspect
+import re
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Annotated
+
+import typer
+
+from growboost.cli.common import say
+
+COMMANDS = ("train", "export", "predict", "evaluate", "inspect", "report", "serve")
+
+_EXTRA_OF_MODULE = {
+    "onnxruntime": "cpu",
+    **dict.fromkeys(("torch", "numba", "sklearn", "onnx", "onnx_ir", "matplotlib", "jinja2"), "train"),
+    **dict.fromkeys(("fastapi", "starlette", "uvicorn", "prometheus_client"), "server"),
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run one command line and return its exit status."""
+    arguments = sys.argv[1:] if arguments is None else arguments
+    names = arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
+    try:
+        _build_app(names)(args=arguments, prog_name="growboost")
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    except Exception as error:
+        sentence = _explain(error)
+        if sentence is None:
+            raise
+        say(f"Error: {sentence}")
+        return 1
+    return 0
+
+
+def _explain(error: Exception) -> str | None:
+    """The sentence for an error that the user can cure; None for a fault of ours, which keeps its traceback."""
+    from growboost.models import InputError
+
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "This machine ran out of memory; free some, or use fewer rows or columns."
+    if isinstance(error, ModuleNotFoundError):
+        module = (error.name or "").partition(".")[0]
+        if extra := _EXTRA_OF_MODULE.get(module):
+            return f"This command needs {module}, which is not installed; install the extra growboost[{extra}]."
+    return None
+
+
+def _build_app(names: Iterable[str]) -> typer.Typer:
+    # Plain help answers in a third of the time that rich's takes.
+    app = typer.Typer(add_completion=False, no_args_is_help=True, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback(help=_help(_root))(_root)
+    for name in names:
+        command = getattr(importlib.import_module(f"growboost.cli.{name}"), name)
+        text = _help(command)
+        app.command(name, help=text, short_help=text.partition("\n")[0], no_args_is_help=True)(command)
+    return app
+
+
+def _help(command: object) -> str:
+    """The docstring, with each paragraph that holds a command line marked so that it is not rewrapped."""
+    paragraphs = (inspect.getdoc(command) or "").split("\n\n")
+    example = re.compile(r"^(Examples?:)?\s*growboost ", re.MULTILINE)
+    return "\n\n".join(f"\b\n{text}" if example.search(text) and "\b" not in text else text for text in paragraphs)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"growboost {version('growboost')}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    """Train a model on a raw table, and ship one ONNX file that scores raw rows without PyTorch.
+
+    Example:
+      growboost train flights.csv --target arr_delay -o model.growboost
+      growboost export model.growboost -o model.onnx
+      growboost predict model.onnx new.csv -o scores.csv
+    """

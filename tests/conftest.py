@@ -1,0 +1,31 @@
+"""Fixtures that every folder of tests shares."""
+
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from growboost.cli.main import main
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def cli(capsys):
+    """Run a command line in this process: `cli("inspect", path)`. It must succeed unless `fails=True`."""
+
+    def run(*arguments, fails=False):
+        capsys.readouterr()
+        outcome = Outcome(main([str(argument) for argument in arguments]), *capsys.readouterr())
+        assert (outcome.status != 0) == fails, outcome.err
+        return outcome
+
+    return run
