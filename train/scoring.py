@@ -1,0 +1,23 @@
+"""A model's scores by the trainers' own forward passes, which the exported graph is checked against."""
+
+import numpy as np
+import polars as pl
+
+from growboost.models import Member, Model, Network, Schema
+
+
+def score(model: Model | tuple[Member, ...], schema: Schema, features: pl.DataFrame) -> np.ndarray:
+    """Return the (n_rows, n_scores) scores of a model, or of weighted members, for conformed features."""
+    members = model.members if isinstance(model, Model) else model
+    return np.sum([member.weight * member.link(_raw_scores(member, schema, features)) for member in members], axis=0)
+
+
+def _raw_scores(member: Member, schema: Schema, features: pl.DataFrame) -> np.ndarray:
+    # Imported here so that a forest needs no torch, and a network no numba.
+    if isinstance(member.body, Network):
+        from growboost.train.grownet import predict as network
+
+        return network.raw_scores(member, schema, features)
+    from growboost.train.forest import predict as forest
+
+    return forest.raw_scores(member, schema, features)
