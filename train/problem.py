@@ -1,7 +1,8 @@
 """What every trainer is given: a schema and rows that already conform to it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 import polars as pl
@@ -9,6 +10,13 @@ import polars as pl
 from growboost.models import Schema
 
 CHUNK_VALUES = 4_000_000
+
+
+class FeatureSource(Protocol):
+    """Features that stay in their file."""
+
+    def read(self, position: np.ndarray) -> Iterator[pl.DataFrame]:
+        """Yield the rows at these ascending positions."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +30,7 @@ class Rows:
     position: (n_rows,) int64, each row's number in the user's table, counted from 1, for messages
     """
 
-    features: pl.DataFrame
+    features: pl.DataFrame | FeatureSource
     y: np.ndarray
     weight: np.ndarray | None
     group: np.ndarray | None
@@ -33,7 +41,27 @@ class Rows:
 
     def chunks(self) -> Iterator[pl.DataFrame]:
         """Yield the features in row order, a bounded number of values at a time."""
-        yield from self.features.iter_slices(max(1, CHUNK_VALUES // max(1, self.features.width)))
+        frames = [self.features] if isinstance(self.features, pl.DataFrame) else self.features.read(self.position)
+        for frame in frames:
+            yield from frame.iter_slices(max(1, CHUNK_VALUES // max(1, frame.width)))
+
+    def take(self, indices: np.ndarray) -> "Rows":
+        """Return the rows at these ascending indices."""
+        return replace(
+            self,
+            features=self.features[indices] if isinstance(self.features, pl.DataFrame) else self.features,
+            y=self.y[indices],
+            weight=None if self.weight is None else self.weight[indices],
+            group=None if self.group is None else self.group[indices],
+            position=self.position[indices],
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Sample(Rows):
+    """Rows whose features are in memory."""
+
+    features: pl.DataFrame
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,5 +77,5 @@ class Problem:
     schema: Schema
     train: Rows
     valid: Rows | None
-    sample: Rows
+    sample: Sample
     calendar_only: frozenset[str] = frozenset()

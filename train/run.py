@@ -10,6 +10,9 @@ class Listener:
     def note(self, message: str) -> None:
         """One sentence for the user, such as the device that was picked."""
 
+    def warn(self, message: str) -> None:
+        """One sentence that the user should see even where notes are not shown."""
+
     def progress(self, label: str, done: float, status: str) -> None:
         """`label` names the job, `done` is the share of its work that is behind it, `status` its latest result."""
 
