@@ -45,7 +45,7 @@ class Bootstrap:
         return ratio(totals.reshape(n_bins, self._n_blocks) @ self._counts.T, self._total)
 
     def areas(self, positive: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Draws of AUC and of PR-AUC. The first is exact; how far each sample lies from it comes from a coarser curve."""
+        """Draws of AUC and of PR-AUC. The first is exact; each sample's distance from it is that of a coarser curve."""
         sweep = Sweep.of(positive, score, self.weight)
         # The curve loses least if its steps are spent where the classes alternate.
         has_positives, has_negatives = sweep.tally.positives > 0, sweep.tally.negatives > 0
