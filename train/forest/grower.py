@@ -1,0 +1,120 @@
+"""One forest as it grows: splits, then a refit of every weight, in turn."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from growboost.train.forest.kernels.growth import grow
+from growboost.train.forest.kernels.layout import EXPO, LOG, NODE, PLAIN, Binned, Rules, Targets, Workspace
+from growboost.train.forest.kernels.losses import MAX_EXPONENT
+from growboost.train.forest.kernels.refit import refit
+from growboost.train.forest.kernels.routing import add_weights, find_leaves
+
+_POOL_BYTES = 2**26
+_POOL_SLOTS = range(8, 129)
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """A forest just after a refit, which is all that is needed to grow it further.
+
+    nodes:  (n_nodes,) of `NODE`
+    starts: (n_trees + 1,) int64; tree t owns nodes[starts[t]:starts[t + 1]]
+    """
+
+    nodes: np.ndarray
+    starts: np.ndarray
+
+    @staticmethod
+    def empty() -> "Trees":
+        return Trees(np.zeros(0, NODE), np.zeros(1, np.int64))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    @property
+    def n_leaves(self) -> int:
+        return (len(self.nodes) + len(self)) // 2
+
+
+class Placement:
+    """The leaf that each of some binned rows reaches in each tree."""
+
+    def __init__(self, columns: np.ndarray, n_tree_search: int) -> None:
+        self.columns, self.n_tree_search = columns, n_tree_search
+        self.leaves = np.empty((0, columns.shape[1]), np.uint16)
+
+    def follow(self, trees: Trees) -> None:
+        """Catch up with `trees`, which have grown from those seen last."""
+        first = max(0, len(self.leaves) - self.n_tree_search)
+        self.leaves.resize((len(trees), self.leaves.shape[1]), refcheck=False)  # In place: this is the largest array.
+        find_leaves(self.columns, trees.nodes.copy(), trees.starts[first:], self.leaves[first:])
+
+    def scores(self, trees: Trees, base: float) -> np.ndarray:
+        scores = np.full(self.leaves.shape[1], base)
+        add_weights(self.leaves, trees.starts, trees.nodes["weight"].copy(), scores)
+        return scores
+
+
+class Grower:
+    """Grows `trees` further. `scores` are the training rows' under them."""
+
+    def __init__(
+        self, binned: Binned, y: np.ndarray, weight: np.ndarray, base: float, rules: Rules, trees: Trees
+    ) -> None:
+        self.binned, self.y, self.weight, self.base, self.rules, self.trees = binned, y, weight, base, rules, trees
+        self.placement = Placement(binned.columns, rules.n_tree_search)
+        self.placement.follow(trees)
+        self.scores = self.placement.scores(trees, base)
+        n_rows, n_cells = len(y), len(binned.low)
+        n_slots = min(max(_POOL_BYTES // (32 * n_cells), _POOL_SLOTS[0]), _POOL_SLOTS[-1])
+        self.work = Workspace(
+            slopes=np.empty((n_rows, 3)),
+            orders=np.empty((min(rules.n_tree_search, rules.max_trees), n_rows), np.uint32),
+            spare=np.empty(n_rows, np.uint32),
+            pool=_aligned_empty(n_slots * n_cells * 4).reshape(n_slots, n_cells, 4),
+            cursor=np.zeros(1, np.int64),
+        )
+
+    def advance(self, until: int) -> bool:
+        """Grow to `until` leaves and refit. Return whether any split was made; there may be fewer than asked for."""
+        before = self.trees
+        room = until - before.n_leaves + 2
+        nodes = np.zeros(len(before.nodes) + 2 * room, NODE)
+        nodes[: len(before.nodes)] = before.nodes
+        starts = np.append(before.starts, np.zeros(room, np.int64))
+        n_refits = int(before.nodes["born"].max(initial=-1)) + 1
+        targets = self._targets(self.scores)
+        n_trees = grow(self.binned, targets, self.work, self.rules, nodes, starts, len(before), n_refits, until)
+        trees = Trees(nodes[: starts[n_trees]], starts[: n_trees + 1])
+        if trees.n_leaves == before.n_leaves:
+            return False
+
+        trees.nodes["weight"] = trees.nodes["settled"]  # The search's weights only guide the search.
+        self.placement.follow(trees)
+        targets = self._targets(self.placement.scores(trees, self.base))
+        refit(targets, self.rules, trees.nodes, trees.starts, self.placement.leaves, self._turns(trees, n_refits))
+        trees.nodes["settled"] = trees.nodes["weight"]
+        self.trees, self.scores = trees, self.placement.scores(trees, self.base)
+        return True
+
+    def _targets(self, scores: np.ndarray) -> Targets:
+        if self.rules.loss in (LOG, EXPO):
+            return Targets(self.y, self.weight, np.exp(np.clip(-self.y * scores, -MAX_EXPONENT, MAX_EXPONENT)))
+        return Targets(self.y, self.weight, self.y - scores)
+
+    def _turns(self, trees: Trees, n_refits: int) -> np.ndarray:
+        """The order of a refit's pass: tree by tree, except that plain RGF takes older leaves first."""
+        numbers = np.arange(len(trees))
+        if self.rules.algorithm != PLAIN or self.rules.n_tree_search == 1:
+            return np.column_stack([numbers, np.zeros_like(numbers), np.full_like(numbers, n_refits)])
+        pairs = np.column_stack([trees.nodes["born"], np.repeat(numbers, np.diff(trees.starts))])
+        born, numbers = np.unique(pairs[trees.nodes["left"] == 0], axis=0).T
+        return np.column_stack([numbers, born, born])
+
+
+def _aligned_empty(size: int) -> np.ndarray:
+    """Doubles that start on a cache line, so that no histogram cell straddles two."""
+    padded = np.empty(size + 8)
+    skip = -padded.ctypes.data % 64 // 8
+    return padded[skip : skip + size]

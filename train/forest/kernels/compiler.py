@@ -1,0 +1,40 @@
+"""How the loops are compiled."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.extending import intrinsic
+
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
+_INNER: dict[str, Any] = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+inner: Callable[[Callable[..., Any]], Any] = numba.njit(**_INNER)
+threaded: Callable[[Callable[..., Any]], Any] = numba.njit(parallel=True, **_INNER)
+
+
+def entry(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls, and keep the code on disk."""
+    # numba names its cache after the function, and would not notice a change in another file's callee.
+    function.__qualname__ += f"_{_DIGEST}"
+    return numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+
+
+@intrinsic
+def add_sums(_: Any, sums: Any, index: Any, gradient: Any, hessian: Any, count: Any) -> Any:
+    """`sums[index, :3] += gradient, hessian, count` as one vector instruction. `sums` is (n, 4) float64."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        vector = ir.VectorType(ir.DoubleType(), 4)
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        place = builder.gep(builder.bitcast(data, vector.as_pointer()), [arguments[1]])
+        addend = ir.Constant(vector, [0.0] * 4)
+        for lane, value in enumerate(arguments[2:]):
+            addend = builder.insert_element(addend, value, ir.IntType(32)(lane))
+        builder.store(builder.fadd(builder.load(place, align=8), addend), place, align=8)
+
+    return numba.void(sums, numba.int64, numba.float64, numba.float64, numba.float64), generate

@@ -1,0 +1,120 @@
+"""The arrays that the compiled loops share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+LS, LOG, EXPO, ABS = range(4)
+LOSSES = {"LS": LS, "Log": LOG, "Expo": EXPO, "Abs": ABS}
+PLAIN, OPT, SIB = range(3)
+ALGORITHMS = {"RGF": PLAIN, "RGF_Opt": OPT, "RGF_Sib": SIB}
+
+GAP_BIN = 0
+MAX_TREE_NODES = 2**16 - 1  # A row's leaf is kept in 16 bits.
+GRADIENT, HESSIAN, COUNT = range(3)  # The gradient is the loss's negative slope. Sums have a fourth column of padding.
+
+NODE = np.dtype(
+    [
+        ("parent", np.int32),  # Nodes are numbered within their tree. The root is its own parent.
+        ("left", np.int32),  # 0 for a leaf; the right child follows the left.
+        ("born", np.int64),  # How many refits came before this node.
+        ("cost", np.float64),  # reg_depth ** depth
+        ("weight", np.float64),
+        ("settled", np.float64),  # The weight after the last refit.
+        # A node's split; for a leaf, the best one on offer.
+        ("feature", np.int32),
+        ("bin", np.int32),  # The last bin that goes left.
+        ("threshold", np.float64),
+        ("gain", np.float64),
+        ("step_left", np.float64),
+        ("step_right", np.float64),
+        ("gap_left", np.bool_),
+        # What the search knows of a leaf.
+        ("searched", np.bool_),
+        ("slot", np.int32),  # Its histogram's place in the pool; 0 if it has none.
+        ("start", np.int64),  # Its rows are order[start:stop].
+        ("stop", np.int64),
+    ],
+    align=True,
+)
+
+
+class Rules(NamedTuple):
+    """One forest's parameters. Both penalties are already multiplied by the rows' total weight.
+
+    quick: within a tree, follow the loss's second-order expansion at the tree's start
+    """
+
+    loss: int
+    algorithm: int
+    refit_penalty: float
+    search_penalty: float
+    reg_depth: float
+    min_samples_leaf: int
+    n_iter: int
+    n_tree_search: int
+    learning_rate: float
+    max_trees: int
+    quick: bool
+    search_rate: float
+    new_tree_ratio: float
+    feature_share: float
+    cut_share: float
+    row_share: float
+    seed: int
+    threaded: bool
+
+
+class Binned(NamedTuple):
+    """The training rows' features as bins. A histogram has one *cell* for each bin of each feature.
+
+    A feature whose rows nearly all share one bin is sparse: only its other rows are listed.
+
+    columns:       (n_features, n_rows) uint8
+    offsets:       (n_features + 1,) int64; feature f owns the cells offsets[f]:offsets[f + 1], its gaps' first
+    low, high:     (n_cells,) float64, the least and greatest value in each bin
+    dense:         (n_rows, n_dense) uint8, the dense features again, row by row
+    dense_offsets: (n_dense,) uint32
+    sparse_starts: (n_rows + 1,) int64; row i is in the cells sparse_cells[sparse_starts[i]:sparse_starts[i + 1]]
+    sparse_cells:  (n_entries,) uint32
+    unlisted:      (n_features,) int64, the cell that a sparse feature does not list; -1 for a dense one
+    """
+
+    columns: np.ndarray
+    offsets: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    dense: np.ndarray
+    dense_offsets: np.ndarray
+    sparse_starts: np.ndarray
+    sparse_cells: np.ndarray
+    unlisted: np.ndarray
+
+
+class Targets(NamedTuple):
+    """Each training row's label, weight and misfit, all (n_rows,) float64.
+
+    The misfit stands in for the score p: it is `y - p` for LS and Abs, and `exp(-y * p)` for Log and Expo, so that
+    moving a leaf takes one addition or multiplication a row, and no exponential.
+    """
+
+    y: np.ndarray
+    weight: np.ndarray
+    misfit: np.ndarray
+
+
+class Workspace(NamedTuple):
+    """The split search's scratch space.
+
+    slopes: (n_rows, 3) float64, each row's gradient, hessian and count
+    orders: (n_tree_search, n_rows) uint32, the rows of each growing tree, leaf by leaf
+    spare:  (n_rows,) uint32
+    pool:   (n_slots, n_cells, 4) float64, histograms; slot 0 is that of all rows
+    cursor: (1,) int64, the slot that was taken last
+    """
+
+    slopes: np.ndarray
+    orders: np.ndarray
+    spare: np.ndarray
+    pool: np.ndarray
+    cursor: np.ndarray

@@ -1,0 +1,44 @@
+"""The four losses, in terms of a row's misfit (see `Targets`)."""
+
+import math
+
+from growboost.train.forest.kernels.compiler import inner
+from growboost.train.forest.kernels.layout import ABS, EXPO, LOG, LS
+
+MAX_EXPONENT = 500.0
+_MAX_MISFIT = math.exp(MAX_EXPONENT)
+
+
+@inner
+def is_exponential(loss: int) -> bool:
+    return (loss == LOG) | (loss == EXPO)
+
+
+@inner
+def derivatives(loss: int, y: float, misfit: float) -> tuple[float, float]:
+    """Return the loss's negative slope and its curvature in the score."""
+    if loss == LS:
+        return misfit, 1.0
+    if loss == ABS:
+        return (1.0 if misfit > 0 else -1.0), 0.0
+    if misfit > _MAX_MISFIT:
+        misfit = _MAX_MISFIT
+    if loss == EXPO:
+        return y * misfit, misfit
+    right = 1.0 / (1.0 + misfit)
+    wrong = misfit * right
+    return y * wrong, wrong * right
+
+
+@inner
+def effects(loss: int, step: float) -> tuple[float, float]:
+    """Return what `move` needs to raise a score by `step`: for a negative label, and for a positive one."""
+    if not is_exponential(loss):
+        return step, step
+    factor = math.exp(min(max(step, -MAX_EXPONENT), MAX_EXPONENT))
+    return factor, 1.0 / factor
+
+
+@inner
+def move(loss: int, misfit: float, effect: float) -> float:
+    return misfit * effect if is_exponential(loss) else misfit - effect

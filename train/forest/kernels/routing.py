@@ -1,0 +1,81 @@
+"""Sending rows down trees."""
+
+import numpy as np
+
+from growboost.train.forest.kernels.compiler import entry, inner
+from growboost.train.forest.kernels.layout import GAP_BIN
+
+
+@inner
+def partition(columns: np.ndarray, tree: np.ndarray, parent: int, order: np.ndarray, spare: np.ndarray) -> None:
+    """Share a node's stretch of `order` between its children, each keeping its rows in ascending order."""
+    node = tree[parent]
+    column, last_left, gap_left = columns[node.feature], node.bin, node.gap_left
+    middle, n_right = np.uint64(node.start), np.uint64(0)
+    for index in range(np.uint64(node.start), np.uint64(node.stop)):
+        row = order[index]
+        goes_left = (column[row] <= last_left) & (gap_left | (column[row] != GAP_BIN))
+        order[middle] = spare[n_right] = row  # Writing both sides avoids a branch that cannot be predicted.
+        middle += np.uint64(goes_left)
+        n_right += np.uint64(not goes_left)
+    for index in range(n_right):
+        order[middle + index] = spare[index]
+    left, right = tree[node.left], tree[node.left + 1]
+    left.start, left.stop, right.start, right.stop = node.start, middle, middle, node.stop
+
+
+@inner
+def sort_rows(columns: np.ndarray, tree: np.ndarray, order: np.ndarray, spare: np.ndarray) -> None:
+    """Fill `order` with all rows, leaf by leaf, and give each node its stretch."""
+    for row in range(len(order)):
+        order[row] = row
+    tree[0].start, tree[0].stop = 0, len(order)
+    for node in range(len(tree)):
+        if tree[node].left:
+            partition(columns, tree, node, order, spare)
+
+
+@entry
+def find_leaves(columns: np.ndarray, nodes: np.ndarray, starts: np.ndarray, leaves: np.ndarray) -> None:
+    """Fill `leaves`, (n_trees, n_rows) uint16, with the leaf that each binned row reaches in each tree."""
+    order, spare = np.empty(leaves.shape[1], np.uint32), np.empty(leaves.shape[1], np.uint32)
+    for number in range(len(leaves)):
+        tree = nodes[starts[number] : starts[number + 1]]
+        sort_rows(columns, tree, order, spare)
+        for node in range(len(tree)):
+            if not tree[node].left:
+                for index in range(np.uint64(tree[node].start), np.uint64(tree[node].stop)):
+                    leaves[number, order[index]] = node
+
+
+@entry
+def add_weights(leaves: np.ndarray, starts: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
+    """Add to each row's score the weights of its `leaves`."""
+    for number in range(len(leaves)):
+        own = weights[starts[number] : starts[number + 1]]
+        for row in range(len(scores)):
+            scores[row] += own[leaves[number, row]]
+
+
+@entry
+def add_trees(
+    x: np.ndarray,
+    starts: np.ndarray,
+    output: np.ndarray,
+    feature: np.ndarray,
+    threshold: np.ndarray,
+    gap_left: np.ndarray,
+    left: np.ndarray,
+    value: np.ndarray,
+    scores: np.ndarray,
+) -> None:
+    """Add a `Forest`'s trees to `scores`, (n_rows, n_raw), for the encoded rows `x`, (n_rows, n_channels)."""
+    for number in range(len(output)):
+        root = np.uint32(starts[number])
+        for row in range(len(x)):
+            node = np.uint64(root)
+            while feature[node] >= 0:
+                seen = x[row, np.uint32(feature[node])]
+                goes_left = (seen <= threshold[node]) | (gap_left[node] & (seen != seen))
+                node = np.uint64(root + left[node] + 1 - goes_left)
+            scores[row, output[number]] += value[node]

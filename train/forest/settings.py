@@ -1,0 +1,64 @@
+"""A forest's parameters, under rgf_python's names."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from growboost.models import InputError
+from growboost.train.problem import Problem
+from growboost.train.run import Run
+from growboost.train.settings import Fit, Range, Settings, option
+
+Auto = Literal["auto"]
+_COUNT = Range(1, 10**9, whole=True)
+_LEAVES = Range(0, 10**7, whole=True)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RGFSettings(Settings):
+    """Given `l2`, `max_leaf` and `opt_interval`, this grows the reference program's forest."""
+
+    max_leaf: int | tuple[int, ...] | Auto = option(
+        "auto", "Leaves in a forest, or in each class's; auto chooses on validation.", _LEAVES, tuple
+    )
+    l2: float | Auto = option("auto", "The penalty, relative to the mean loss; auto chooses on validation.", Range(0))
+    opt_interval: int | Auto = option(
+        "auto", "Leaves between refits of all weights; auto grows with the forest.", _COUNT
+    )
+    preset: str = option("default", "The effort spent on whatever is automatic.", "fast", "best")
+    search: str = option(
+        "auto",
+        "greedy is the reference's; random takes short steps among some features; auto is greedy given l2 and max_leaf.",
+        "greedy",
+        "random",
+    )
+    n_forests: int | Auto = option("auto", "Forests to average, under the random search.", Range(1, 1000, whole=True))
+    algorithm: str = option("RGF", "The regulariser.", "RGF_Opt", "RGF_Sib")
+    loss: str = option("auto", "auto is LS for regression and Log for classes.", "LS", "Log", "Expo", "Abs")
+    sl2: float | None = option(None, "Replaces l2 in the split search.", Range(0))
+    reg_depth: float = option(1.0, "Each level of depth multiplies the penalty by this.", Range(1))
+    normalize: bool | Auto = option("auto", "Start from a constant; auto does, except greedily for classes.", bool)
+    min_samples_leaf: float = option(10, "The fewest rows in a leaf, or their share.", _COUNT, Range(0, 0.5, "(]"))
+    n_iter: int | None = option(None, "Passes in a refit; None is 10 for LS and 5 for other losses.", _COUNT)
+    n_tree_search: int = option(1, "How many of the newest trees may still grow.", _COUNT)
+    learning_rate: float = option(0.5, "The share of a Newton step that a refit takes.", Range(0, ends="(]"))
+    calc_prob: str = option("sigmoid", "How three or more classes' scores become probabilities.", "softmax")
+    n_jobs: int | None = option(-1, "Threads; -1 is every core. The model is the same.", Range(-1024, whole=True), None)
+    verbose: int = option(0, "Above 0, an estimator prints its progress.", Range(0, whole=True), bool)
+    test_interval: int = option(100, "No effect; rgf_python takes it.", _COUNT)
+    memory_policy: str = option("generous", "No effect; rgf_python takes it.", "conservative")
+    init_model: None = option(None, "rgf_python's warm start from its own files, which is not supported.")
+
+    def check(self) -> None:
+        super().check()
+        if isinstance(self.max_leaf, tuple) and not all(count in _LEAVES for count in self.max_leaf):
+            raise InputError(f"Each of max_leaf must be {_LEAVES}, not {self.max_leaf!r}.")
+        if self.loss == "Abs" and 0 in (self.l2, self.sl2):
+            raise InputError("With loss='Abs' the penalty alone sizes each step, so l2 and sl2 must be above 0.")
+
+    def needs_validation(self) -> bool:
+        return "auto" in (self.l2, self.max_leaf)
+
+    def fit_members(self, problem: Problem, run: Run) -> Fit:
+        from growboost.train.forest.fit import fit_forest  # numba is slow to import.
+
+        return fit_forest(self, problem, run)
