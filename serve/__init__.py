@@ -1,0 +1,17 @@
+"""Using an exported ONNX file. Nothing here needs torch, numba or scikit-learn."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from growboost.serve.predictor import Predictor
+
+__all__ = ["Predictor"]
+
+
+def __getattr__(name: str) -> Any:
+    """Import onnxruntime on first use, so that a model's metadata can be described without it."""
+    if name == "Predictor":
+        from growboost.serve.predictor import Predictor
+
+        return Predictor
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

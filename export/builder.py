@@ -1,0 +1,111 @@
+"""The one owner of the graph's nodes and their names.
+
+Equal constants and equal nodes are made once, so the members of a bag share whatever work they have in common.
+"""
+
+import hashlib
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+import onnx_ir as ir
+from numpy.typing import ArrayLike, DTypeLike
+
+IR_VERSION = 8
+ML_DOMAIN = "ai.onnx.ml"
+OPSETS = {"": 17, ML_DOMAIN: 3}
+ROWS = "rows"
+
+Value = ir.Value
+
+
+class Builder:
+    def __init__(self) -> None:
+        self._tape = ir.tape.Tape()
+        self._inputs: list[Value] = []
+        self._outputs: list[Value] = []
+        self._made: dict[Hashable, Value] = {}
+
+    def input(self, name: str, dtype: DTypeLike, width: int) -> Value:
+        self._inputs.append(_declare(Value(), name, dtype, width))
+        return self._inputs[-1]
+
+    def output(self, value: Value, name: str, dtype: DTypeLike, width: int) -> None:
+        self._outputs.append(_declare(value, name, dtype, width))
+
+    def constant(self, data: ArrayLike, dtype: DTypeLike) -> Value:
+        array = np.asarray(data, dtype, order="C")
+        key = _identity(array)
+        if key not in self._made:
+            self._made[key] = self._tape.initializer(_tensor(array), f"constant_{len(self._made)}")
+        return self._made[key]
+
+    def op(
+        self, op_type: str, *operands: Value | np.ndarray | np.generic, domain: str = "", **attributes: Any
+    ) -> Value:
+        """Add a node with one output. NumPy operands become constants, and NumPy attributes tensors."""
+        inputs = [item if isinstance(item, Value) else self.constant(item, item.dtype) for item in operands]
+        key = (op_type, *map(id, inputs), *((name, _identity(item)) for name, item in attributes.items()))
+        if key not in self._made:
+            attributes = {
+                name: _tensor(item) if isinstance(item, np.ndarray) else item for name, item in attributes.items()
+            }
+            n_outputs = 2 if op_type == "TopK" else 1  # Its second output, the positions, cannot be left out.
+            self._made[key] = self._tape.op_multi_out(
+                op_type, inputs, attributes, domain=domain, num_outputs=n_outputs
+            )[0]
+        return self._made[key]
+
+    def cast(self, value: Value, dtype: DTypeLike) -> Value:
+        return self.op("Cast", value, to=int(_data_type(dtype)))
+
+    def concat(self, values: Sequence[Value], axis: int = 0) -> Value:
+        return values[0] if len(values) == 1 else self.op("Concat", *values, axis=axis)
+
+    def take(self, value: Value, lines: ArrayLike, n_lines: int) -> Value:
+        """Return `value[lines]` for a value with `n_lines` along its first axis."""
+        if np.array_equal(lines, np.arange(n_lines)):
+            return value
+        return self.op("Gather", value, self.constant(lines, np.int64))
+
+    def finish(self, metadata: dict[str, str]) -> ir.Model:
+        given = {value.name for value in self._inputs}
+        # Inputs may bear any name that a column has, so inner names take a prefix that none of them starts with.
+        prefix = "_" * (1 + max(len(str(name)) - len(str(name).lstrip("_")) for name in given))
+        inner = [*self._tape.initializers, *(value for node in self._tape.nodes for value in node.outputs)]
+        for number, value in enumerate(inner):
+            if value not in self._outputs:
+                value.name = f"{prefix}{number}"
+        graph = ir.Graph(
+            self._inputs,
+            self._outputs,
+            nodes=self._tape.nodes,
+            initializers=self._tape.initializers,
+            opset_imports=dict(OPSETS),
+            name="growboost",
+        )
+        return ir.Model(graph, ir_version=IR_VERSION, producer_name="growboost", metadata_props=metadata)
+
+
+def _declare(value: Value, name: str, dtype: DTypeLike, width: int) -> Value:
+    value.name, value.type, value.shape = name, ir.TensorType(_data_type(dtype)), ir.Shape([ROWS, width])
+    return value
+
+
+def _data_type(dtype: DTypeLike) -> ir.DataType:
+    return ir.DataType.STRING if np.dtype(dtype) == object else ir.DataType.from_numpy(np.dtype(dtype))
+
+
+def _tensor(array: np.ndarray) -> ir.TensorProtocol:
+    if array.dtype == object:
+        return ir.StringTensor([text.encode() for text in array.flat], shape=ir.Shape(array.shape))
+    return ir.Tensor(array)
+
+
+def _identity(item: Any) -> Hashable:
+    if isinstance(item, list):
+        return tuple(item)
+    if not isinstance(item, np.ndarray):
+        return item
+    content = tuple(item.flat) if item.dtype == object else hashlib.sha1(item.tobytes()).digest()
+    return item.dtype.str, item.shape, content

@@ -1,0 +1,89 @@
+"""Checking the options of an export, and writing its files."""
+
+import numbers
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from growboost.export.check import checked_graph
+from growboost.export.triton import check_repository, write_repository
+from growboost.models import InputError, Model, Schema, atomic_output, check_output
+from growboost.serve import Predictor
+from growboost.serve.calibration import fit_calibration
+from growboost.serve.metadata import Decision, Layout
+
+COARSEST_ROUNDING = 1e-3  # The share of a column's usual range that float32 inputs may blur.
+
+
+def graph_bytes(model: Model) -> bytes:
+    """Return the default graph, checked against the trainer's scores. `Predictor` takes it as it is."""
+    return checked_graph(model, Layout(), Decision())
+
+
+def export_onnx(
+    estimator_or_model: Any,
+    path: str | Path,
+    *,
+    inputs: str = "packed",
+    input_dtype: str = "float64",
+    triton: str | Path | None = None,
+    threshold: float | None = None,
+    calibrate: Any = None,
+) -> Decision:
+    """Write one ONNX file, after checking that it gives the trainer's scores. Return how the file decides.
+
+    inputs:      "packed" for the two inputs `numeric` and `categorical`; "named" for one input a column
+    input_dtype: "float64" or "float32", the type of the numeric inputs
+    triton:      a Triton model repository, to which the model is also written, under the name of the file
+    threshold:   with two classes, predict the second where its probability is at least this
+    calibrate:   recent rows with their target column, as a path or a table, to fit a slope and an intercept on
+    """
+    model = getattr(estimator_or_model, "model_", estimator_or_model)
+    if not isinstance(model, Model):
+        raise InputError(f"Cannot export this {type(model).__name__}; pass a growboost estimator after calling fit.")
+    layout = Layout(inputs, input_dtype)
+    _check_layout(layout, model.schema)
+    if threshold is not None:
+        _check_threshold(threshold, model.schema)
+        threshold = float(threshold)
+    check_output(path, [calibrate] if isinstance(calibrate, str | Path) else [])
+    if triton is not None:
+        check_repository(Path(triton), Path(path).stem)
+
+    calibration = None
+    if calibrate is not None:
+        bounded = any(member.link.name != "identity" for member in model.members)
+        calibration = fit_calibration(Predictor(graph_bytes(model), device="cpu"), calibrate, bounded=bounded)
+    decision = Decision(threshold, calibration)
+    content = checked_graph(model, layout, decision)
+    with atomic_output(path) as scratch:
+        scratch.write_bytes(content)
+        if triton is not None:
+            write_repository(Path(triton), Path(path).stem, content, model.schema, layout)
+    return decision
+
+
+def _check_layout(layout: Layout, schema: Schema) -> None:
+    if layout.inputs not in ("packed", "named"):
+        raise InputError(f"inputs must be 'packed' or 'named', not {layout.inputs!r}.")
+    if layout.input_dtype not in ("float64", "float32"):
+        raise InputError(f"input_dtype must be 'float64' or 'float32', not {layout.input_dtype!r}.")
+    if layout.input_dtype == "float64":
+        return
+    for column in schema.numeric:
+        low, high = column.usual or (0.0, 0.0)
+        size, limits = max(abs(low), abs(high)), np.finfo(np.float32)
+        blurred = 0 < (high - low) * COARSEST_ROUNDING < size * float(limits.eps)
+        if blurred or size > float(limits.max) or column.type == "datetime":
+            raise InputError(
+                f"float32 cannot tell the values of column {column.name!r} apart (they reach {size:.10g}); "
+                "export with float64 inputs, or train without that column."
+            )
+
+
+def _check_threshold(threshold: float, schema: Schema) -> None:
+    if len(schema.classes) != 2:
+        raise InputError(f"A threshold needs a model with two classes, not a {schema.task} model; leave it out.")
+    if not (isinstance(threshold, numbers.Real) and 0 < threshold < 1):
+        raise InputError(f"The threshold must be a probability above 0 and below 1, not {threshold!r}.")

@@ -1,0 +1,121 @@
+"""Opening an ONNX file in onnxruntime, on the CPU or on CUDA, and counting the cores that it may use."""
+
+import contextlib
+import io
+import json
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+import onnxruntime
+
+from growboost.models import InputError
+from growboost.serve.metadata import METADATA_KEY, METADATA_VERSION, is_damaged
+
+CUDA = "CUDAExecutionProvider"
+CPU = "CPUExecutionProvider"
+
+
+def read_graph(path: str | Path) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except FileNotFoundError:
+        raise InputError(f"There is no model file at {path}; check the path.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read the model {path} ({error.strerror}); name an exported ONNX file.") from error
+
+
+def is_trainer_file(content: bytes) -> bool:
+    """Whether these first bytes are those of a `.growboost` file: safetensors has a length, then JSON."""
+    return content[8:10] == b'{"'
+
+
+def open_on_cpu(content: bytes, name: str) -> tuple[onnxruntime.InferenceSession, dict[str, Any]]:
+    """Return the session and the file's metadata. `name` stands for the file in messages."""
+    if is_trainer_file(content):
+        raise InputError(f"{name} is not an ONNX file; make one with `growboost export {name} -o model.onnx`.")
+    if is_damaged(content):
+        raise InputError(f"{name} is damaged, or was changed after export; copy it again, or export again.")
+    try:
+        session = _open(content, [CPU])
+        metadata = json.loads(session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+        newer = metadata["version"] > METADATA_VERSION
+    except Exception as error:  # onnxruntime's errors share no narrower base.
+        raise InputError(
+            f"{name} is damaged or is not from `growboost export`; copy it again, or export again."
+        ) from error
+    if newer:
+        raise InputError(f"{name} was exported by a newer growboost; upgrade growboost.")
+    return session, metadata
+
+
+def cuda_is_installed() -> bool:
+    return CUDA in onnxruntime.get_available_providers()
+
+
+def open_on_cuda(content: bytes) -> onnxruntime.InferenceSession:
+    """Return a session that runs on the GPU, or raise with the cause. It never falls back to the CPU."""
+    if not cuda_is_installed():
+        raise InputError(_why_cuda_is_missing())
+    printed = io.StringIO()
+    try:
+        # onnxruntime prints its failures, and stdout may be carrying scores.
+        with contextlib.redirect_stdout(printed):
+            onnxruntime.preload_dlls()
+            session = _open(content, [(CUDA, {"use_tf32": "0"}), CPU])
+        if CUDA in session.get_providers():
+            return session
+        cause = printed.getvalue().strip() or "onnxruntime could not load its CUDA libraries"
+    except Exception as error:
+        cause = str(error)
+    raise InputError(
+        f"CUDA did not start ({' '.join(cause.split())[:400]}); check the GPU and its driver with nvidia-smi and "
+        "install growboost[gpu], which brings the CUDA libraries, or use the device cpu."
+    )
+
+
+def usable_cores() -> int:
+    """The cores in this process's affinity mask, or fewer where a container's quota allows fewer."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return max(1, math.floor(min(cores, cpu_quota())))
+
+
+def cpu_quota(root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> float:
+    """The tightest limit, in cores, on this process's control group and those above it (cgroup v1 or v2)."""
+    limits = [math.inf]
+    with contextlib.suppress(OSError):
+        for line in membership.read_text().splitlines():
+            _, controllers, path = line.split(":", 2)
+            if controllers and "cpu" not in controllers.split(","):
+                continue
+            files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
+            group = Path(path.lstrip("/"))
+            for folder in (root / controllers / part for part in (group, *group.parents)):
+                with contextlib.suppress(OSError, ValueError):  # No such file, or a quota of "max".
+                    quota, period = map(int, " ".join((folder / file).read_text() for file in files).split())
+                    limits += [quota / period] if quota > 0 else []
+    return min(limits)
+
+
+def _open(content: bytes, providers: list[Any]) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # With no pool of its own a session is idle between calls. Threads come from running chunks side by side.
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 4  # Every failure is raised, and nodes left on the CPU are no cause for a warning.
+    session = onnxruntime.InferenceSession(content, options, providers, enable_fallback=False)
+    session.disable_fallback()  # Older releases ignore the argument.
+    return session
+
+
+def _why_cuda_is_missing() -> str:
+    from importlib import metadata
+
+    if any(metadata.distributions(name="onnxruntime-gpu")):
+        return (
+            "onnxruntime and onnxruntime-gpu are both installed, and the first has overwritten the second's CUDA "
+            "support; uninstall both, then install growboost[gpu]."
+        )
+    return (
+        "This onnxruntime has no CUDA support; uninstall onnxruntime and install growboost[gpu], or use the device cpu."
+    )
