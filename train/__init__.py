@@ -1,1 +1,17 @@
-"""Fitting."""
+"""Fitting. The estimators are imported on first use, so that the command line does not pay for scikit-learn."""
+
+import importlib
+from typing import Any
+
+_MODULE_OF_NAME = {
+    **dict.fromkeys(("GrowNetRegressor", "GrowNetClassifier", "GrowNetRanker"), "grownet_estimators"),
+    **dict.fromkeys(("RGFRegressor", "RGFClassifier"), "forest.estimators"),
+    **dict.fromkeys(("BlendRegressor", "BlendClassifier"), "blend_estimators"),
+}
+__all__ = sorted(_MODULE_OF_NAME)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF_NAME:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f"{__name__}.{_MODULE_OF_NAME[name]}"), name)

@@ -27,7 +27,7 @@ class RGFSettings(Settings):
     preset: str = option("default", "The effort spent on whatever is automatic.", "fast", "best")
     search: str = option(
         "auto",
-        "greedy is the reference's; random takes short steps among some features; auto is greedy given l2 and max_leaf.",
+        "greedy is the reference's, random the more accurate; auto is greedy given l2 and max_leaf.",
         "greedy",
         "random",
     )
