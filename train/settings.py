@@ -3,9 +3,10 @@
 import dataclasses
 import math
 import numbers
+import secrets
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from growboost.models import InputError, Member
 from growboost.train.problem import Problem
@@ -66,6 +67,9 @@ def _admits(rules: tuple[Any, ...], value: Any) -> bool:
 class Settings(ABC):
     """The parameters of one kind of model, stored as given, and the way to fit it."""
 
+    # Whether it takes ranking, several targets and several processes.
+    is_general: ClassVar[bool] = True
+
     random_state: int | None = option(
         0, "Seeds the holdout and the fit; None draws a seed.", Range(0, whole=True), None
     )
@@ -76,6 +80,9 @@ class Settings(ABC):
             value = getattr(self, field.name)
             if not _admits((field.default, *field.metadata["allowed"]), value):
                 raise InputError(f"{field.name} must be {describe_allowed(field)}, not {value!r}.")
+
+    def seed(self) -> int:
+        return secrets.randbits(31) if self.random_state is None else int(self.random_state)
 
     def needs_validation(self) -> bool:
         """Whether `fit` chooses anything on validation rows. If not, none are held out."""
