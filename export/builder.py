@@ -62,6 +62,11 @@ class Builder:
     def concat(self, values: Sequence[Value], axis: int = 0) -> Value:
         return values[0] if len(values) == 1 else self.op("Concat", *values, axis=axis)
 
+    def split(self, value: Value, sizes: np.ndarray) -> Sequence[Value]:
+        if len(sizes) == 1:
+            return [value]
+        return self._tape.op_multi_out("Split", [value, self.constant(sizes, np.int64)], num_outputs=len(sizes))
+
     def take(self, value: Value, lines: ArrayLike, n_lines: int) -> Value:
         """Return `value[lines]` for a value with `n_lines` along its first axis."""
         if np.array_equal(lines, np.arange(n_lines)):

@@ -10,7 +10,7 @@ from growboost.export.check import checked_graph
 from growboost.export.triton import check_repository, write_repository
 from growboost.models import InputError, Model, Schema, atomic_output, check_output
 from growboost.serve import Predictor
-from growboost.serve.calibration import fit_calibration
+from growboost.serve.calibration import calibration_table, fit_calibration
 from growboost.serve.metadata import Decision, Layout
 
 COARSEST_ROUNDING = 1e-3  # The share of a column's usual range that float32 inputs may blur.
@@ -47,14 +47,15 @@ def export_onnx(
     if threshold is not None:
         _check_threshold(threshold, model.schema)
         threshold = float(threshold)
-    check_output(path, [calibrate] if isinstance(calibrate, str | Path) else [])
+    table = None if calibrate is None else calibration_table(calibrate, model.schema)
+    check_output(path, () if table is None else table.files)
     if triton is not None:
         check_repository(Path(triton), Path(path).stem)
 
     calibration = None
-    if calibrate is not None:
+    if table is not None:
         bounded = any(member.link.name != "identity" for member in model.members)
-        calibration = fit_calibration(Predictor(graph_bytes(model), device="cpu"), calibrate, bounded=bounded)
+        calibration = fit_calibration(Predictor(graph_bytes(model), device="cpu"), table, bounded=bounded)
     decision = Decision(threshold, calibration)
     content = checked_graph(model, layout, decision)
     with atomic_output(path) as scratch:

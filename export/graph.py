@@ -14,6 +14,7 @@ from growboost.export.network import add_network
 from growboost.models import InputError, Member, Model, Network, Schema
 from growboost.serve.metadata import (
     CHECKSUM_KEY,
+    MAX_BYTES,
     METADATA_KEY,
     Decision,
     Layout,
@@ -22,8 +23,6 @@ from growboost.serve.metadata import (
     output_tensors,
     seal,
 )
-
-MAX_BYTES = 2**31 - 1  # What one protobuf message can hold.
 
 
 def build_graph(model: Model, layout: Layout, decision: Decision) -> bytes:

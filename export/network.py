@@ -16,27 +16,34 @@ def add_network(graph: Builder, inputs: Inputs, encoder: Encoder, network: Netwo
         parts.append(add_curves(graph, inputs.numbers(encoder.numbers), curves))
     if encoder.categories:
         parts.append(inputs.categories(encoder.categories))
-    x = graph.op("Transpose", graph.concat(parts))
+    x = graph.concat(parts)
 
-    def product(value: Value, weights: np.ndarray, addend: Value | np.ndarray) -> Value:
-        addend = addend if isinstance(addend, Value) else graph.constant(addend, np.float32)
-        return graph.op("Gemm", value, graph.constant(weights, np.float32), addend)
+    def product(weights: np.ndarray, value: Value, addend: Value) -> Value:
+        return graph.op("Gemm", graph.constant(weights.T, np.float32), value, addend)
+
+    def column(values: np.ndarray) -> Value:
+        return graph.constant(values[:, None], np.float32)
 
     heads = network.heads * network.boost_rates[:, None, None]
     live = _live_units(network.weights, heads)
+    learners = np.flatnonzero(live.any(axis=(1, 2))).tolist()
+    raw = column(network.constant)
+    if not learners:
+        return graph.op("Transpose", product(np.zeros((len(network.input_weights), len(network.constant))), x, raw))
+
+    # One product starts every learner, so that x is read once.
+    starts = product(network.input_weights[:, live[:, 0]], x, column(network.biases[:, 0][live[:, 0]]))
     hidden: dict[int, Value] = {}
-    for k in np.flatnonzero(live.any(axis=(1, 2))):
-        first = live[k, 0]
-        z = product(x, network.input_weights[:, k, first], network.biases[k, 0, first])
-        if k - 1 in hidden and (stacked := network.weights[k, 0][np.ix_(live[k - 1, -1], first)]).any():
-            z = product(hidden[k - 1], stacked, z)
+    for k, z in zip(learners, graph.split(starts, live[learners, 0].sum(axis=1)), strict=True):
+        if (stacked := network.weights[k, 0][np.ix_(live[k - 1, -1], live[k, 0])]).any() and k > 0:
+            z = product(stacked, hidden[k - 1], z)
         for layer in range(1, live.shape[1]):
             weights = network.weights[k, layer][np.ix_(live[k, layer - 1], live[k, layer])]
-            z = product(graph.op("LeakyRelu", z, alpha=LEAKY_SLOPE), weights, network.biases[k, layer, live[k, layer]])
+            biases = column(network.biases[k, layer, live[k, layer]])
+            z = product(weights, graph.op("LeakyRelu", z, alpha=LEAKY_SLOPE), biases)
         hidden[k] = graph.op("Relu", z)
-    if not hidden:
-        return product(x, np.zeros((len(network.input_weights), len(network.constant))), network.constant)
-    return product(graph.concat(list(hidden.values()), axis=1), heads[live[:, -1]], network.constant)
+        raw = product(heads[k, live[k, -1]], hidden[k], raw)
+    return graph.op("Transpose", raw)
 
 
 def _live_units(weights: np.ndarray, heads: np.ndarray) -> np.ndarray:

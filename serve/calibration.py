@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from growboost.models import InputError
+from growboost.models import InputError, Schema
 from growboost.serve.metadata import Calibration
 from growboost.serve.predictor import Predictor
 from growboost.tables import Table, as_table, open_table, read_truth, to_inputs
@@ -13,18 +13,19 @@ from growboost.tables import Table, as_table, open_table, read_truth, to_inputs
 MAX_NEWTON_STEPS = 100
 
 
-def fit_calibration(predictor: Predictor, data: Any, *, bounded: bool) -> Calibration:
-    """Fit on a path or a table that holds the model's columns and its target.
-
-    A `bounded` regression, such as one of counts, gets a slope alone: an intercept could take it below zero.
-    """
-    schema = predictor.schema
+def calibration_table(data: Any, schema: Schema) -> Table:
+    """Open a path or a frame that holds the model's columns and its target, if the model can be calibrated."""
     if schema.task == "ranking" or schema.quantiles:
         kind = "quantiles" if schema.quantiles else "ranking scores"
         raise InputError(f"Calibration fits probabilities and means, and this model predicts {kind}; leave it out.")
     if isinstance(data, str | Path):
-        data = open_table(data, schema=schema)
-    table = data if isinstance(data, Table) else as_table(data)
+        return open_table(data, schema=schema)
+    return data if isinstance(data, Table) else as_table(data)
+
+
+def fit_calibration(predictor: Predictor, table: Table, *, bounded: bool) -> Calibration:
+    """A `bounded` regression, such as one of counts, gets a slope alone: an intercept could take it below zero."""
+    schema = predictor.schema
     parts = []
     for chunk in table.chunks():
         truth = read_truth(chunk, schema)
@@ -38,9 +39,10 @@ def fit_calibration(predictor: Predictor, data: Any, *, bounded: bool) -> Calibr
 
     if schema.classes:
         y = y[:, 0].astype(np.int64)
-        if absent := [label for index, label in enumerate(schema.classes) if index not in set(np.unique(y))]:
+        sizes = np.bincount(y, minlength=len(schema.classes))
+        if not sizes.all():
             raise InputError(
-                f"{table.name} has no row of class {absent[0]!r} in column {schema.targets[0]!r}; "
+                f"{table.name} has no row of class {schema.classes[sizes.argmin()]!r} in column {schema.targets[0]!r}; "
                 "calibrate on rows that hold every class."
             )
         slope, intercept = _fit_probabilities(scores, y, weight)

@@ -1,5 +1,10 @@
-"""How new rows differ from the training table: new gaps, unseen categories and values far out of range."""
+"""How new rows differ from the training table: new gaps, unseen categories and values far out of range.
 
+Every gap is new in a column that had none in training. In a column that had some, gaps are new only once there are
+clearly more than its training rate explains, and then the surplus is counted.
+"""
+
+import itertools
 import threading
 
 import numpy as np
@@ -8,6 +13,7 @@ from growboost.models import InputError, Schema
 
 KINDS = ("new_gaps", "unseen_categories", "out_of_range")
 FAR = 1.0  # How many widths of its usual range a value must lie outside that range.
+GAP_ODDS = 3.0  # How many times the training odds of a gap still count as usual.
 
 
 class DriftCounter:
@@ -17,41 +23,79 @@ class DriftCounter:
         self.schema = schema
         self.n_rows = 0
         usual = np.array([column.usual or (-np.inf, np.inf) for column in schema.numeric], np.float64).reshape(-1, 2)
-        margin = FAR * (usual[:, 1] - usual[:, 0])
-        self._low, self._high = usual[:, 0] - margin, usual[:, 1] + margin
-        self._known = [frozenset(column.levels) - {""} for column in schema.categorical]
-        self._gaps = np.zeros(len(schema.columns), np.int64)
-        self._strange = np.zeros(len(schema.columns), np.int64)
+        with np.errstate(over="ignore"):
+            width = usual[:, 1:] - usual[:, :1]
+            margin = np.where(width > 0, FAR * width, np.inf)  # A range of one value gives no measure of "far".
+            self._low, self._high = usual[:, :1] - margin, usual[:, 1:] + margin
+        self._known = [frozenset((*column.levels, "")) for column in schema.categorical]
+        self._filled = [known - {""} for known in self._known]
+        self._gap_rates = np.array([column.gap_rate for column in schema.columns])
+        self._gaps, self._strange, self._new_gaps = np.zeros((3, len(schema.columns)), np.int64)
         self._lock = threading.Lock()
 
     def update(self, numeric: np.ndarray, categorical: np.ndarray) -> None:
-        gaps = [*np.isnan(numeric).sum(axis=0)]
-        strange = [*((numeric < self._low) | (numeric > self._high)).sum(axis=0)]
-        for known, texts in zip(self._known, categorical.T.tolist(), strict=True):
-            others = [] if known.issuperset(texts) else [text for text in texts if text not in known]
-            gaps.append(others.count(""))
-            strange.append(len(others) - gaps[-1])
+        """Count (n_rows, n_numeric) numbers and (n_rows, n_categorical) texts."""
+        gaps, strange = self._count(numeric, categorical)
         with self._lock:
             self.n_rows += len(numeric)
             self._gaps += gaps
             self._strange += strange
 
+    def refuse(self, numeric: np.ndarray, categorical: np.ndarray, first_row: int = 1) -> None:
+        """Raise for the first row that shows drift by itself. Rows are numbered from `first_row`."""
+        gaps, strange = self._count(numeric, categorical)
+        faults = []
+        for index in np.flatnonzero(strange | (gaps * (self._gap_rates == 0))):
+            if index < numeric.shape[1]:
+                values, kind = numeric[:, index], "a value far outside its training range"
+                is_gap, is_strange = np.isnan(values), (values < self._low[index]) | (values > self._high[index])
+            else:
+                values, kind = categorical[:, index - numeric.shape[1]], "a category that training never saw"
+                known = self._known[index - numeric.shape[1]]
+                is_gap, is_strange = values == "", np.array([text not in known for text in values])
+            row = (is_strange | (is_gap & (self._gap_rates[index] == 0))).argmax()
+            faults.append((row, index, "a gap, of which training saw none," if is_gap[row] else kind))
+        if faults:
+            row, index, kind = min(faults)
+            raise InputError(
+                f"Column {self.schema.columns[index].name!r} has {kind} in row {first_row + row}; "
+                "correct the row, or score without --strict."
+            )
+
     @property
     def counts(self) -> dict[str, dict[str, int]]:
-        """Column name to kind to count, with only the counts above zero."""
+        """Column name to kind to count, for the counts above zero. No count is lower than at an earlier reading."""
+        with self._lock:
+            rates, n_rows = self._gap_rates, self.n_rows
+            highest = GAP_ODDS * rates / (1 + (GAP_ODDS - 1) * rates)
+            chance = 3 * np.sqrt(n_rows * highest * (1 - highest)) + 3 * (rates > 0)
+            surplus = np.where(self._gaps > n_rows * highest + chance, self._gaps - np.round(n_rows * rates), 0)
+            self._new_gaps = np.maximum(self._new_gaps, surplus.astype(np.int64))
+            found = zip(self.schema.columns, self._new_gaps.tolist(), self._strange.tolist(), strict=True)
         counts = {}
-        for column, gaps, strange in zip(self.schema.columns, self._gaps, self._strange, strict=True):
-            kinds = {
-                "new_gaps": int(gaps) if column.gap_rate == 0 else 0,
-                "unseen_categories" if column.type == "category" else "out_of_range": int(strange),
-            }
-            if any(kinds.values()):
+        for column, gaps, strange in found:
+            kinds = {"new_gaps": gaps, "unseen_categories" if column.type == "category" else "out_of_range": strange}
+            if gaps or strange:
                 counts[column.name] = {kind: count for kind, count in kinds.items() if count}
+        return counts
+
+    def _count(self, numeric: np.ndarray, categorical: np.ndarray) -> np.ndarray:
+        """Return (2, n_columns): each column's gaps, and its values that are unseen or far out."""
+        counts = np.zeros((2, len(self.schema.columns)), np.int64)
+        inside = (self._low <= numeric.T) & (self._high >= numeric.T)
+        if not inside.all():
+            suspects = np.flatnonzero(~inside.all(axis=1))
+            counts[0, suspects] = np.isnan(numeric.T[suspects]).sum(axis=1)
+            counts[1, suspects] = len(numeric) - inside[suspects].sum(axis=1) - counts[0, suspects]
+        for index, filled in enumerate(self._filled):
+            texts = categorical[:, index].tolist()
+            if not filled.issuperset(texts):
+                others = list(itertools.filterfalse(filled.__contains__, texts))
+                n_gaps = others.count("")
+                counts[:, numeric.shape[1] + index] = n_gaps, len(others) - n_gaps
         return counts
 
 
 def refuse_drift(schema: Schema, numeric: np.ndarray, categorical: np.ndarray, first_row: int = 1) -> None:
-    counter = DriftCounter(schema)
-    counter.update(numeric, categorical)
-    if counter.counts:
-        raise InputError(f"Column {next(iter(counter.counts))!r} differs from the training table.")
+    """`DriftCounter.refuse` for a single batch. A counter that is kept saves preparing the levels each time."""
+    DriftCounter(schema).refuse(numeric, categorical, first_row)

@@ -2,15 +2,18 @@
 
 import dataclasses
 import json
+import os
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from growboost.models import LINKS, Column, Label, Member, Model, Network, Schema, Training
+from growboost.models import LINKS, Column, InputError, Label, Member, Model, Network, Schema, Training, load_model
 
+MAX_BYTES = 2**31 - 1  # What one protobuf message can hold.
 METADATA_VERSION = 1
 METADATA_KEY = "growboost"
 CHECKSUM_KEY = "growboost_crc32"
@@ -71,6 +74,13 @@ class Calibration:
     slope: tuple[float, ...]
     intercept: tuple[float, ...]
     n_rows: int
+
+    def __str__(self) -> str:
+        slope, intercept = (
+            ", ".join(f"{value:.4g}" for value in values[:8]) + ", ..." * (len(values) > 8)
+            for values in (self.slope, self.intercept)
+        )
+        return f"slope {slope}; intercept {intercept}; fitted on {self.n_rows:,} rows"
 
     def apply(self, scores: np.ndarray, *, probabilities: bool) -> np.ndarray:
         if not probabilities:
@@ -136,6 +146,15 @@ def describe(model: Model, layout: Layout, decision: Decision) -> dict[str, Any]
     return strict
 
 
+def read_metadata(path: str | Path) -> dict[str, Any]:
+    """Return an ONNX file's metadata, or for a `.growboost` file what its default export would hold."""
+    if is_trainer_file(read_file(path, 10)):
+        return describe(load_model(path), Layout(), Decision())
+    from growboost.serve.session import open_on_cpu
+
+    return open_on_cpu(read_file(path), str(path))[1]
+
+
 def read_schema(metadata: dict[str, Any]) -> Schema:
     columns = tuple(Column(**_with_tuples(column)) for column in metadata["columns"])
     n_numeric, target = len(metadata["numeric"]), metadata["target"]
@@ -149,6 +168,22 @@ def read_schema(metadata: dict[str, Any]) -> Schema:
 
 def read_training(metadata: dict[str, Any]) -> Training:
     return Training(**_with_tuples(metadata["training"]))
+
+
+def read_file(path: str | Path, n_bytes: int = MAX_BYTES) -> bytes:
+    """Return a model file's first bytes; by default, as many as an ONNX file can have."""
+    try:
+        with open(path, "rb") as file:
+            return file.read(min(n_bytes, os.fstat(file.fileno()).st_size))
+    except FileNotFoundError:
+        raise InputError(f"There is no model file at {path}; check the path.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read the model {path} ({error.strerror}); name a readable model file.") from error
+
+
+def is_trainer_file(content: bytes) -> bool:
+    """Whether these first bytes are those of a `.growboost` file: safetensors has a length, then JSON."""
+    return content[8:10] == b'{"'
 
 
 def seal(content: bytes) -> bytes:

@@ -11,8 +11,8 @@ import onnxruntime
 import polars as pl
 
 from growboost.models import InputError
-from growboost.serve.metadata import Layout, output_tensors, read_schema, read_training
-from growboost.serve.session import cuda_is_installed, open_on_cpu, open_on_cuda, read_graph, usable_cores
+from growboost.serve.metadata import Layout, output_tensors, read_file, read_schema, read_training
+from growboost.serve.session import cuda_is_installed, open_on_cpu, open_on_cuda, usable_cores
 from growboost.tables import to_inputs
 
 CPU_CHUNK_VALUES = 100_000  # Rows times the graph's width, so that a chunk's tensors stay in the cache.
@@ -37,7 +37,7 @@ class Predictor:
         if threads is not None and not (isinstance(threads, numbers.Integral) and threads >= 1):
             raise InputError(f"threads must be a whole number of 1 or more, not {threads!r}.")
         self.threads, self.device = threads or usable_cores(), device
-        self._content, name = (path, "The model") if isinstance(path, bytes) else (read_graph(path), str(path))
+        self._content, name = (path, "The model") if isinstance(path, bytes) else (read_file(path), str(path))
         self._cpu, self.metadata = open_on_cpu(self._content, name)
         self.schema, self.training = read_schema(self.metadata), read_training(self.metadata)
         self.threshold: float | None = self.metadata["threshold"]
@@ -133,7 +133,7 @@ class Predictor:
         return {tensor.name: packed[tensor.kind][:, tensor.columns.start, None] for tensor in self.inputs}
 
     def _gpu_for(self, n_rows: int) -> onnxruntime.InferenceSession | None:
-        if n_rows < GPU_BATCH_ROWS and self.device != "cuda":
+        if n_rows < (1 if self.device == "cuda" else GPU_BATCH_ROWS):
             return None
         with self._gpu_lock:
             self._large_batch_rows += n_rows

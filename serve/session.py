@@ -11,24 +11,10 @@ from typing import Any
 import onnxruntime
 
 from growboost.models import InputError
-from growboost.serve.metadata import METADATA_KEY, METADATA_VERSION, is_damaged
+from growboost.serve.metadata import METADATA_KEY, METADATA_VERSION, is_damaged, is_trainer_file
 
 CUDA = "CUDAExecutionProvider"
 CPU = "CPUExecutionProvider"
-
-
-def read_graph(path: str | Path) -> bytes:
-    try:
-        return Path(path).read_bytes()
-    except FileNotFoundError:
-        raise InputError(f"There is no model file at {path}; check the path.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read the model {path} ({error.strerror}); name an exported ONNX file.") from error
-
-
-def is_trainer_file(content: bytes) -> bool:
-    """Whether these first bytes are those of a `.growboost` file: safetensors has a length, then JSON."""
-    return content[8:10] == b'{"'
 
 
 def open_on_cpu(content: bytes, name: str) -> tuple[onnxruntime.InferenceSession, dict[str, Any]]:

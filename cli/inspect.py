@@ -1,0 +1,100 @@
+"""`growboost inspect`."""
+
+import json
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+MAX_LISTED = 8
+
+
+def inspect(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A .growboost or ONNX file.")],
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the whole metadata, with the order of columns and classes.")
+    ] = False,
+) -> None:
+    """Show what a model reads and what it predicts.
+
+    Example:
+      growboost inspect model.onnx
+      growboost inspect model.onnx --json > model.json
+    """
+    from growboost.serve.metadata import read_metadata
+
+    metadata = read_metadata(model)
+    if as_json:
+        print(json.dumps(metadata, indent=2))
+        return
+    _print_table([(label, text) for label, text in _summary(metadata) if text])
+    print()
+    places = {
+        name: tensor["name"] if metadata["layout"] == "named" else f"{tensor['name']}[{index}]"
+        for tensor in metadata["inputs"]
+        for index, name in enumerate(tensor["columns"])
+    }
+    rows = [
+        (column["name"], places[column["name"]], column["type"], f"{column['gap_rate']:.1%}", _usual(column))
+        for column in metadata["columns"]
+    ]
+    _print_table([("Column", "Input", "Type", "Gaps", "Usual values"), *rows])
+
+
+def _summary(metadata: dict[str, Any]) -> Iterator[tuple[str, Any]]:
+    from growboost.serve.metadata import Calibration, read_schema, read_training
+
+    schema, training = read_schema(metadata), read_training(metadata)
+    yield "Task", schema.task
+    yield "Target", ", ".join(schema.targets)
+    yield "Group", schema.group
+    yield "Weight", schema.weight
+    yield "Classes", _listed(schema.classes)
+    yield "Outputs", ", ".join([*schema.outputs, *["probabilities"] * bool(schema.classes)])
+    yield "Threshold", metadata["threshold"]
+    yield "Calibration", metadata["calibration"] and Calibration(**metadata["calibration"])
+    for member in metadata["members"]:
+        if member["kind"] == "grownet":
+            text = "GrowNet, {learners} learners of {layers} x {units} units".format(**member)
+        else:
+            text = "RGF, {trees:,} trees, {leaves:,} leaves".format(**member)
+        yield "Model", text + (f", weight {member['weight']:.2f}" if member["weight"] < 1 else "")
+    yield "Training rows", f"{training.n_rows:,}"
+    yield "Held out", training.split
+    figures = training.validation.get("metrics", {}).items()
+    shown = [f"{name} {figure['value']:.4g}" for name, figure in figures if figure["value"] is not None]
+    yield "Validation", ", ".join(shown)
+    yield "Left out", _listed([f"{name} ({reason})" for name, reason in schema.left_out.items()])
+    yield "Numbers as", metadata["input_dtype"] if schema.numeric else None
+
+
+def _usual(column: dict[str, Any]) -> str:
+    if column["type"] == "category":
+        return _listed(column["levels"])
+    return " to ".join(_spell(value, column["type"]) for value in column["usual"] or ())
+
+
+def _spell(value: float, column_type: str) -> str:
+    pattern = {"date": "%Y-%m-%d", "datetime": "%Y-%m-%d %H:%M", "time": "%H:%M"}.get(column_type)
+    if pattern is None or not -6e10 < value < 2.5e11:  # The years that Python can spell.
+        return f"{value:.6g}"
+    return (datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=value)).strftime(pattern)
+
+
+def _listed(items: Any) -> str:
+    rest = len(items) - MAX_LISTED
+    return ", ".join(map(str, items[:MAX_LISTED])) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _print_table(rows: list[Any]) -> None:
+    """Align the columns. Control characters in a user's names are spelled out, so the terminal does not obey them."""
+    from rich.cells import cell_len
+
+    cells = [[text if text.isprintable() else repr(text)[1:-1] for text in map(str, row)] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print(
+            "  ".join(text + " " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True)).rstrip()
+        )
