@@ -1,0 +1,187 @@
+"""CSV and its relatives.
+
+polars parses each block, with the columns that began as plain numbers typed at once. A block that it refuses, or
+might misread, goes through Python's slower `csv` module, which forgives stray spaces and can name a faulty row.
+"""
+
+import csv
+import functools
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+
+import polars as pl
+
+from growboost.models import InputError, Schema
+from growboost.tables.layout import Row, check_last_row, find_habits, find_layout
+from growboost.tables.names import loose
+from growboost.tables.options import ReadOptions
+from growboost.tables.table import Chunk, Table
+from growboost.tables.text import TextFile
+
+SEPARATORS = "\t;|,"  # On a tie the earlier wins: 1,5;2,5 is two numbers.
+_PLAIN_NUMBER = re.compile(r"|-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+_ROWS_TYPED = 100
+
+
+class DelimitedTable(Table):
+    is_text = True
+
+    def __init__(self, file: TextFile, head: str, options: ReadOptions, schema: Schema | None) -> None:
+        self._file = file
+        stated = re.match(r'"?sep=(.)"?\s*\n', head)  # Excel's own way to name the separator.
+        self._separator = options.separator or (stated[1] if stated else _find_separator(head))
+        records = list(_records(head, self._separator))
+        rows = [[] if stated and number == 0 else row for number, (row, _) in enumerate(records)]
+        layout = find_layout(rows, options, schema, str(file.path))
+        super().__init__(str(file.path), layout.names, [file.path], options)
+        body = rows[layout.start :]
+        self.habits = find_habits(body, self._separator)
+        self._skipped_bytes = len(head[: records[layout.start - 1][1]].encode()) if layout.start else 0
+        self._n_fields = max(len(self.columns), _usual_width(body)[0])
+        self._numbers = self._plain_numbers(body[:_ROWS_TYPED], schema)
+
+    def _plain_numbers(self, rows: list[Row], schema: Schema | None) -> dict[str, pl.DataType]:
+        """Return a type for each column that polars can be trusted to parse, as long as it raises no error."""
+        mark = self.options.decimal or self.habits.decimal or ("." if self._separator == "," else None)
+        wanted = {loose(column.name) for column in schema.numeric if column.type == "number"} if schema else None
+        rows = [row for row in rows if len(row) >= len(self.columns)]
+        return {
+            name: pl.Float64() if mark == "." else pl.Int64()
+            for name, cells in zip(self.columns, zip(*rows, strict=False), strict=False)
+            if any(cells) and all(map(_PLAIN_NUMBER.fullmatch, cells)) and not self.options.gaps
+            if wanted is None or loose(name) in wanted
+        }
+
+    def chunks(self) -> Iterator[Chunk]:
+        first_row, skipped = 1, self._skipped_bytes
+        for block, done in self._file.blocks():
+            block, skipped = block[skipped:], max(0, skipped - len(block))
+            frame = self._parse(block, first_row, done == 1)
+            if frame.height or (done == 1 and first_row == 1):
+                reread = functools.partial(self._reread, block, first_row, done == 1, frame.height)
+                yield Chunk(self, frame, first_row, done, reread)
+            first_row += frame.height
+
+    def read(self) -> Chunk:
+        frames = [chunk.frame for chunk in self.chunks()]
+        if frames[0].schema != frames[-1].schema:  # A column turned out not to be plain numbers.
+            frames = [chunk.frame for chunk in self.chunks()]
+        return Chunk(self, pl.concat(frames), reread=self._reread_all)
+
+    def _reread_all(self, names: list[str]) -> pl.DataFrame:
+        return pl.concat([pl.DataFrame(chunk.verbatim(names)) for chunk in self.chunks()])
+
+    def _reread(self, block: bytes, first_row: int, is_last: bool, height: int, names: list[str]) -> pl.DataFrame:
+        frame = self._parse_fast(block, {}, names)
+        if frame is None or frame.height != height:
+            frame = self._parse_text(block, first_row, is_last)
+        return pl.DataFrame([frame.get_column(name) for name in names])
+
+    def _parse(self, block: bytes, first_row: int, is_last: bool) -> pl.DataFrame:
+        frame = self._parse_checked(block, self._numbers, is_last)
+        if frame is None:
+            text = self._parse_text(block, first_row, is_last)
+            typed = {name: text[name].cast(dtype, strict=False) for name, dtype in self._numbers.items()}
+            typed = {name: values for name, values in typed.items() if values.null_count() == text[name].null_count()}
+            self._numbers = {name: values.dtype for name, values in typed.items()}
+            frame = text.with_columns(typed.values())
+        if is_last and self.options.footer is None and frame.height > 1 and frame.dtypes[0] == pl.String:
+            labels = frame.to_series(0)
+            check_last_row([(labels[-1] or "").strip()], labels.tail(1000).to_list()[:-1], self.name)
+        return frame
+
+    def _parse_text(self, block: bytes, first_row: int, is_last: bool) -> pl.DataFrame:
+        frame = self._parse_checked(block, {}, is_last)
+        return self._parse_slowly(block, first_row, is_last) if frame is None else frame
+
+    def _parse_fast(
+        self, block: bytes, numbers: dict[str, pl.DataType], names: list[str] | None = None
+    ) -> pl.DataFrame | None:
+        if b'"' in block and (f'{self._separator} "'.encode() in block or block.startswith(b' "')):
+            return None  # polars would keep such quotes as text.
+        fields = self.columns + [f"\n{number}" for number in range(len(self.columns), self._n_fields)]
+        schema = {name: numbers.get(name, pl.String()) for name in fields}
+        try:
+            scan = pl.scan_csv(block, has_header=False, separator=self._separator, schema=schema)
+            return (scan if names is None else scan.select(pl.nth(list(map(fields.index, names))))).collect()
+        except pl.exceptions.PolarsError:
+            return None
+
+    def _parse_checked(self, block: bytes, numbers: dict[str, pl.DataType], is_last: bool) -> pl.DataFrame | None:
+        """Parse with polars, which pads short rows with gaps, and return None unless every row was whole."""
+        frame = None if is_last and self.options.footer else self._parse_fast(block, numbers)
+        if frame is None or self._n_fields == 1:
+            return frame if frame is None or frame.height == 0 or frame[-1, 0] is not None else None
+        if frame.to_series(-1).has_nulls():
+            separator = self._separator
+            quoted = pl.sum_horizontal(0, pl.col(pl.String).str.count_matches(separator, literal=True).sum())
+            n_quoted = frame.select(quoted).item() if b'"' in block else 0
+            if block.count(separator.encode()) - n_quoted != frame.height * (self._n_fields - 1):
+                return None
+            frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+        spare = frame.columns[len(self.columns) :]
+        return frame.drop(spare) if all(frame[name].count() == 0 for name in spare) else None
+
+    def _parse_slowly(self, block: bytes, first_row: int, is_last: bool) -> pl.DataFrame:
+        width = len(self.columns)
+        rows: list[Row] = []
+        try:
+            for row, _ in _records(self._file.decode(block), self._separator, strict=True):
+                if any(row) or width == 1:  # In a single column, an empty line is the only way to write a gap.
+                    rows.append(row or [""])
+        except csv.Error as error:
+            raise InputError(
+                f"Row {first_row + len(rows)} of {self.name} has a quote out of place ({error}); "
+                "close it, or double any quote inside a quoted field."
+            ) from None
+        if is_last:
+            while rows and not any(rows[-1]):
+                rows.pop()
+            del rows[max(0, len(rows) - (self.options.footer or 0)) :]
+        for number, row in enumerate(rows):
+            if len(row) < width or any(row[width:]):
+                is_footer = is_last and len(rows) - number <= 10
+                raise InputError(
+                    f"Row {first_row + number} of {self.name} has {len(row)} field{'s' * (len(row) > 1)} where the "
+                    f"table has {width}; correct that row, or pass --read "
+                    + (
+                        f"footer={len(rows) - number} if the table ends above it."
+                        if is_footer
+                        else "separator=CHARACTER."
+                    )
+                )
+        cells = list(zip(*rows, strict=False)) or [()] * width
+        columns = (pl.Series(values, dtype=pl.String).replace("", None) for values in cells)
+        return pl.DataFrame(dict(zip(self.columns, columns, strict=False)))
+
+
+def _records(text: str, separator: str, strict: bool = False) -> Iterator[tuple[Row, int]]:
+    """Yield each row with its cells stripped, and where it ends in `text`. Unless `strict`, stop at any fault."""
+    if strict and separator != " ":
+        text = re.sub(rf'" +(?=[{re.escape(separator)}\r\n]|$)', '"', text)
+    lines = io.StringIO(text, newline="")
+    try:
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
+            yield [cell.strip() for cell in row], lines.tell()
+    except csv.Error:
+        if strict:
+            raise
+
+
+def _find_separator(head: str) -> str:
+    """Return the separator that gives the most rows the same number of fields."""
+
+    def n_regular_rows(separator: str) -> int:
+        width, count = _usual_width([row for row, _ in _records(head, separator)] if separator in head else [])
+        return count if width > 1 else 0
+
+    counts = {separator: n_regular_rows(separator) for separator in SEPARATORS}
+    return max(counts, key=counts.__getitem__) if any(counts.values()) else ","
+
+
+def _usual_width(rows: list[Row]) -> tuple[int, int]:
+    """Return the commonest number of fields, the larger on a tie, and how many rows have it."""
+    counts = Counter(len(row) for row in rows if any(row))
+    return max(counts.items(), key=lambda item: item[::-1], default=(0, 0))

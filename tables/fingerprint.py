@@ -1,0 +1,36 @@
+"""A short name for a table's contents, the same whatever its format, its chunks or the order of its rows."""
+
+import hashlib
+from collections.abc import Iterable
+
+import numpy as np
+import polars as pl
+
+
+def fingerprint(frames: Iterable[pl.DataFrame]) -> str:
+    """`frames` are conformed features. The hash is our own, since that of polars changes between its releases."""
+    n_rows = total = 0
+    for frame in frames:
+        rows = np.zeros(frame.height, np.uint64)
+        for name in sorted(frame.columns):
+            rows = _mix(rows + _bits(frame.get_column(name)))
+        n_rows += frame.height
+        total += int(rows.sum())
+    return f"{n_rows}-{total % 2**64:016x}"
+
+
+def _bits(values: pl.Series) -> np.ndarray:
+    if values.dtype != pl.String:
+        numbers = values.cast(pl.Float64).to_numpy() + 0.0  # Adding zero turns -0.0 into 0.0.
+        return np.where(np.isnan(numbers), np.nan, numbers).view(np.uint64)
+    distinct = values.unique()
+    digests = b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in distinct)
+    return values.replace_strict(distinct, np.frombuffer(digests, "<u8"), return_dtype=pl.UInt64).to_numpy()
+
+
+def _mix(state: np.ndarray) -> np.ndarray:
+    """One step of SplitMix64."""
+    state = state + np.uint64(0x9E3779B97F4A7C15)
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))

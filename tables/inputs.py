@@ -1,0 +1,198 @@
+"""Any data as the two inputs of a model's graph.
+
+Building a frame costs more than scoring a row does, so a few rows and plain arrays skip it. These shortcuts take only
+values whose reading is beyond doubt, and leave every other value to the code that `conform` runs.
+"""
+
+import datetime
+import functools
+import math
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from growboost.models import InputError, Schema
+from growboost.tables.categories import levels_of, once_each
+from growboost.tables.conform import doubles, flat, stored_values
+from growboost.tables.memory import NAME, as_matrix, as_table, has_columns, is_pandas, is_records, to_series
+from growboost.tables.names import check_names, match_names, positional_names
+from growboost.tables.table import Chunk
+from growboost.tables.words import TRUTHS
+
+Inputs = tuple[np.ndarray, np.ndarray]
+
+FEW_ROWS = 32
+_PLAIN_NUMBERS = frozenset([float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_])
+_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:[0-5]\d)?)?", re.ASCII)
+_EPOCH = datetime.datetime(1970, 1, 1)
+_MICROSECOND = datetime.timedelta(microseconds=1)
+
+
+def to_inputs(data: Any, schema: Schema) -> Inputs:
+    """Return `numeric`, (n_rows, n_numeric) float64, and `categorical`, (n_rows, n_categorical) Python strings."""
+    reader = _reader_of(schema)
+    if type(data) is dict and not has_columns(data):
+        return reader.from_records([data])
+    if isinstance(data, Chunk):
+        return reader.from_chunk(data)
+    if isinstance(data, pl.DataFrame):
+        return reader.from_polars(data)
+    if is_pandas(data):
+        return reader.from_pandas(data)
+    if is_records(data):
+        return reader.from_records(data)
+    if isinstance(data, list | tuple) or hasattr(data, "__array__") or hasattr(data, "toarray"):
+        return reader.from_matrix(as_matrix(data), schema)
+    return reader.from_chunk(as_table(data).read())
+
+
+class _Doubt(Exception):
+    """A value that the shortcuts do not read."""
+
+
+class _Reader:
+    """One schema's columns, with what can be worked out before any data comes."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.numeric, self.categorical = schema.numeric, schema.categorical
+        self.names = [column.name for column in schema.columns]
+        self.levels = [levels_of(column) for column in schema.categorical]
+        self.converters = [_CONVERTERS[column.type] for column in schema.numeric]
+        self.only_numbers = all(column.type == "number" for column in schema.numeric)
+        self.positions = functools.lru_cache(maxsize=16)(self._positions)
+
+    def _positions(self, keys: tuple[Any, ...], table: str = NAME) -> list[int]:
+        names = [str(key) for key in keys]
+        check_names(names, table)
+        index = {name: position for position, name in enumerate(names)}
+        return [index[name] for name in match_names(self.names, names, table)]
+
+    def from_chunk(self, chunk: Chunk) -> Inputs:
+        stored = stored_values(chunk, self.numeric + self.categorical)
+        n_numeric = len(self.numeric)
+        numbers = [doubles(chunk, *pair) for pair in zip(stored[:n_numeric], self.numeric, strict=True)]
+        numeric = np.empty((len(chunk), 0))
+        if numbers:
+            numeric = pl.DataFrame(dict(zip(self.names, numbers, strict=False))).to_numpy(order="c", writable=True)
+        categorical = np.empty((len(chunk), len(self.categorical)), object)
+        for index, (values, levels) in enumerate(zip(stored[n_numeric:], self.levels, strict=True)):
+            texts, codes = levels.encode(flat(chunk, values), chunk.table.options.gaps)
+            categorical[:, index] = np.array(texts, object).take(codes.to_numpy())
+        return numeric, categorical
+
+    def from_polars(self, frame: pl.DataFrame) -> Inputs:
+        if frame.height <= FEW_ROWS:
+            positions = self.positions(tuple(frame.columns))
+            rows = [frame.row(0)] if frame.height == 1 else frame.rows()
+            if inputs := self._from_rows([[row[position] for position in positions] for row in rows]):
+                return inputs
+        return self.from_chunk(as_table(frame).read())
+
+    def from_pandas(self, frame: Any) -> Inputs:
+        positions = self.positions(tuple(frame.columns.tolist()))
+        if len(frame) <= FEW_ROWS:
+            rows = frame.to_numpy(object).tolist()
+            if inputs := self._from_rows([[row[position] for position in positions] for row in rows]):
+                return inputs
+        return self._from_columns([frame.iloc[:, position] for position in positions])
+
+    def from_records(self, records: Sequence[Mapping[Any, Any]]) -> Inputs:
+        """Every record must have every column, so that a misspelt key cannot pass for a gap."""
+        rows = []
+        for number, record in enumerate(records, 1):
+            try:
+                rows.append([record[name] for name in self.names])
+            except KeyError:
+                values = list(record.values())
+                positions = self.positions(tuple(record), NAME if len(records) == 1 else f"row {number} of {NAME}")
+                rows.append([values[position] for position in positions])
+        return self._from_rows(rows) or self._from_columns(list(zip(*rows, strict=True)))
+
+    def from_matrix(self, array: np.ndarray, schema: Schema) -> Inputs:
+        positions = self._matrix_positions(array.shape[1], schema)
+        if self.only_numbers and not self.categorical and array.dtype.kind in "fiub":
+            chosen = (
+                array if len(positions) == array.shape[1] and positions == sorted(positions) else array[:, positions]
+            )
+            return np.ascontiguousarray(chosen, np.float64), np.empty((len(array), 0), object)
+        return self._from_columns([array[:, position] for position in positions])
+
+    def _matrix_positions(self, width: int, schema: Schema) -> list[int]:
+        if names := positional_names(schema, width):
+            return self.positions(tuple(names))
+        if width == len(self.names) and not (self.numeric and self.categorical):
+            return list(range(width))
+        raise InputError(
+            f"An array of {width} columns does not say which of them are the model's {len(self.names)} "
+            f"({', '.join(map(repr, self.names[:4]))}{' and more' * (len(self.names) > 4)}); pass a frame with names."
+        )
+
+    def _from_columns(self, columns: list[Any]) -> Inputs:
+        frame = pl.DataFrame(dict(zip(self.names, map(to_series, columns), strict=True)))
+        return self.from_chunk(as_table(frame).read())
+
+    def _from_rows(self, rows: list[list[Any]]) -> Inputs | None:
+        """Convert rows whose values are in the schema's order, or return None if any value is in doubt."""
+        n_numeric = len(self.numeric)
+        numbers: list[Any] = []
+        texts: list[str] = []
+        try:
+            for row in rows:
+                head = row[:n_numeric]
+                if self.only_numbers and _PLAIN_NUMBERS.issuperset(map(type, head)):
+                    numbers += head
+                else:
+                    numbers += [convert(value) for convert, value in zip(self.converters, head, strict=True)]
+                for value, levels in zip(row[n_numeric:], self.levels, strict=True):
+                    texts.append(value if type(value) is str and value in levels.exact else _category(value, levels))
+            numeric = np.array(numbers, np.float64).reshape(len(rows), n_numeric)
+        except (_Doubt, OverflowError, ValueError):
+            return None
+        return numeric, np.array(texts, object).reshape(len(rows), len(self.levels))
+
+
+_reader_of = once_each(_Reader)
+
+
+def _number(value: Any) -> Any:
+    if type(value) in _PLAIN_NUMBERS:
+        return value
+    raise _Doubt
+
+
+def _boolean(value: Any) -> Any:
+    if type(value) is str and value.lower() in TRUTHS:
+        return TRUTHS[value.lower()]
+    if _number(value) in (None, 0, 1) or math.isnan(value):
+        return value
+    raise _Doubt
+
+
+def _moment(value: Any) -> Any:
+    if type(value) is str and _ISO.fullmatch(value):
+        value = datetime.datetime.fromisoformat(value)
+    if type(value) is datetime.date:
+        return (value - _EPOCH.date()).days * 86_400.0
+    if isinstance(value, datetime.datetime) and value == value:
+        plain = datetime.datetime.combine(value.date(), value.time())  # pandas' own arithmetic is slow.
+        return (plain - _EPOCH - (value.utcoffset() or datetime.timedelta())) // _MICROSECOND / 1e6
+    return _seconds(value)
+
+
+def _seconds(value: Any) -> Any:
+    if isinstance(value, bool | np.bool_):
+        raise _Doubt
+    return _number(value)
+
+
+def _category(value: Any, levels: Callable[[Any], str]) -> str:
+    if type(value) is str:
+        value.encode()  # Half of a surrogate pair raises a ValueError.
+        return levels(value)
+    return levels(_number(value))
+
+
+_CONVERTERS = {"number": _number, "boolean": _boolean, "date": _moment, "datetime": _moment, "time": _seconds}

@@ -1,0 +1,106 @@
+"""A text file, gzipped or not and in any encoding, as blocks of whole lines of UTF-8."""
+
+import codecs
+import gzip
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from growboost.models import InputError
+
+BLOCK_BYTES = 8 << 20
+MAX_LINE_BYTES = 64 << 20
+_HEAD_BYTES = 32 << 10
+_HEAD_LINES = 40
+
+
+class TextFile:
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
+        self.path = path
+        self.encoding = encoding
+
+    def head(self) -> str:
+        """Return the first few dozen lines or more, whole."""
+        head = b""
+        for block, _ in self.blocks(_HEAD_BYTES):
+            head += block
+            if head.count(b"\n") >= _HEAD_LINES or len(head) > BLOCK_BYTES:
+                break
+        return self.decode(head)
+
+    def decode(self, block: bytes) -> str:
+        try:
+            return block.decode()
+        except UnicodeError:
+            raise self._undecodable() from None
+
+    def blocks(self, size: int | None = None) -> Iterator[tuple[bytes, float]]:
+        """Yield blocks that end outside any quotes, each with the share of the file that is done; 1 for the last."""
+        rest = b""
+        for piece, done in self._pieces(size or BLOCK_BYTES):
+            block = rest + piece
+            end = len(block) if done == 1 else _last_row_end(block)
+            block, rest = block[:end], block[end:]
+            if len(rest) > MAX_LINE_BYTES:
+                raise InputError(f"{self.path} has a line over the limit of {MAX_LINE_BYTES >> 20} MB; check the file.")
+            if block or done == 1:
+                yield block, done
+
+    def _pieces(self, size: int) -> Iterator[tuple[bytes, float]]:
+        decoder = None
+        for number, (piece, done) in enumerate(self._stored_pieces(size)):
+            if self.encoding is None and not piece.isascii():  # ASCII reads the same in every candidate.
+                self.encoding = self._detect(piece)
+            if self.encoding is not None and codecs.lookup(self.encoding).name != "utf-8":
+                decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+                try:
+                    piece = decoder.decode(piece, final=done == 1).encode()
+                except UnicodeError:
+                    raise self._undecodable() from None
+            if b"\n" not in piece:
+                piece = piece.replace(b"\r", b"\n")
+            yield (piece if number else piece.removeprefix(codecs.BOM_UTF8)), done
+
+    def _stored_pieces(self, size: int) -> Iterator[tuple[bytes, float]]:
+        """Yield the stored bytes, cut after line ends. The last piece is never just a few lines of a long file."""
+        try:
+            with self.path.open("rb") as stored:
+                total = self.path.stat().st_size
+                file = gzip.GzipFile(fileobj=stored) if stored.peek(2)[:2] == b"\x1f\x8b" else stored
+                ahead = b""
+                while True:
+                    parts = [ahead, file.read(size), file.readline(size)]
+                    if file.peek(1)[:1] == b"\0":  # The second byte of a line end in UTF-16.
+                        parts.append(file.read(1))
+                    ahead = file.read(size // 8)
+                    if len(ahead) < size // 8:
+                        yield b"".join([*parts, ahead]), 1.0
+                        return
+                    yield b"".join(parts), min(stored.tell() / total, 0.999)
+        except (OSError, EOFError, zlib.error) as error:
+            raise InputError(f"Cannot read {self.path} ({error}); check the file, or copy it again.") from error
+
+    def _detect(self, sample: bytes) -> str:
+        import charset_normalizer
+
+        match = charset_normalizer.from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
+        if match is None:
+            raise self._undecodable()
+        return match.encoding
+
+    def _undecodable(self) -> InputError:
+        return InputError(
+            f"{self.path} is not text in {self.encoding or 'UTF-8, UTF-16 or Windows-1252'} throughout; "
+            "save it as UTF-8, or pass --read encoding=NAME."
+        )
+
+
+def _last_row_end(block: bytes) -> int:
+    """Return the end of the last line that closes all its quotes; failing that, as with 5" nails, of the last line."""
+    end = last = block.rfind(b"\n") + 1
+    is_open = b'"' in block and block.count(b'"', 0, end) % 2
+    while is_open and end:
+        start = block.rfind(b"\n", 0, end - 1) + 1
+        is_open ^= block.count(b'"', start, end) % 2
+        end = start
+    return end or last

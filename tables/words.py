@@ -1,0 +1,25 @@
+"""The words that stand for a gap or a truth value, in any letter case."""
+
+from collections.abc import Iterable
+
+import polars as pl
+
+GAPS = frozenset(
+    ["", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil", "\\n"]
+    + list("?.-\N{EN DASH}\N{EM DASH}")
+    + ["--"]
+)
+TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "t": 1.0, "f": 0.0, "y": 1.0, "n": 0.0}
+
+
+def without_gaps(text: pl.Series, own_gaps: Iterable[str] = ()) -> pl.Series:
+    """Strip each text, and turn the words for a gap into null. Only for a column that is not one of categories."""
+    text = text.str.strip_chars()
+    gaps = [*GAPS, *(word.lower() for word in own_gaps)]
+    return text.set(text.str.to_lowercase().is_in(gaps).fill_null(False), None)
+
+
+def are_truths(words: Iterable[str]) -> bool:
+    """Whether these words, gaps aside, are a boolean column's. Single letters count only as a matching pair."""
+    distinct = {word.lower() for word in words} - GAPS
+    return bool(distinct) and (distinct <= {"true", "false", "yes", "no"} or distinct in ({"t", "f"}, {"y", "n"}))

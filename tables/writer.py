@@ -1,0 +1,90 @@
+"""Writing a table a chunk at a time, as CSV that is safe to open in a spreadsheet, or as Parquet."""
+
+import gzip
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from growboost.models import InputError, atomic_output
+from growboost.tables.categories import spell
+
+_FORMULA = r"^\s*[=+@-]"
+_SIGNED_NUMBER = r"^[+-][0-9]*(?:[.,][0-9]+)*[0-9](?:[eE][+-]?[0-9]+)?$"
+
+
+@dataclass(frozen=True)
+class TableWriter:
+    """`write` takes each frame in turn. They all have the same columns."""
+
+    write: Callable[[pl.DataFrame], None]
+
+
+@contextmanager
+def table_writer(path: str | Path | None) -> Iterator[TableWriter]:
+    """Write Parquet if the name says so and otherwise CSV, whole or not at all. With no path, CSV goes to stdout."""
+    if path is None:
+        sys.stdout.flush()
+        yield _csv_writer(sys.stdout.buffer)
+        sys.stdout.buffer.flush()
+        return
+    suffix = Path(path).suffix.lower()
+    if suffix in (".xlsx", ".xls", ".json", ".jsonl", ".ndjson"):
+        raise InputError(f"Cannot write {path}, since results are CSV or Parquet; end the name in .csv or .parquet.")
+    with atomic_output(path) as scratch:
+        if suffix in (".parquet", ".pq"):
+            with _parquet_writer(scratch) as writer:
+                yield writer
+        else:
+            with gzip.open(scratch, "wb", compresslevel=1) if suffix == ".gz" else scratch.open("wb") as file:
+                yield _csv_writer(file, "\t" if suffix == ".tsv" else ",")
+
+
+def _csv_writer(file: IO[bytes] | gzip.GzipFile, separator: str = ",") -> TableWriter:
+    has_header = False
+
+    def write(frame: pl.DataFrame) -> None:
+        nonlocal has_header
+        if not has_header:
+            names = _as_text(pl.Series(frame.columns, dtype=pl.String))
+            file.write(names.to_frame().transpose().write_csv(include_header=False, separator=separator).encode())
+            has_header = True
+        safe = pl.DataFrame([_csv_column(values) for values in frame])
+        file.write(safe.write_csv(include_header=False, separator=separator).encode())
+
+    return TableWriter(write)
+
+
+def _csv_column(values: pl.Series) -> pl.Series:
+    if values.dtype.is_nested() or values.dtype in (pl.Binary, pl.Duration, pl.Object):
+        values = pl.Series(values.name, [spell(value) or None for value in values.to_list()], pl.String)
+    return _as_text(values.cast(pl.String)) if values.dtype in (pl.String, pl.Categorical, pl.Enum) else values
+
+
+def _as_text(text: pl.Series) -> pl.Series:
+    """Put an apostrophe before whatever a spreadsheet would take for a formula."""
+    risky = text.str.contains(_FORMULA)
+    if not risky.any():
+        return text
+    risky = (risky & ~text.str.contains(_SIGNED_NUMBER)).fill_null(False)
+    return ("'" + text).zip_with(risky, text).alias(text.name)
+
+
+@contextmanager
+def _parquet_writer(path: Path) -> Iterator[TableWriter]:
+    """polars cannot append to Parquet, so the frames wait on disk and are streamed into one file at the end."""
+    with tempfile.TemporaryDirectory(prefix=path.name, dir=path.parent) as folder:
+        parts: list[Path] = []
+
+        def write(frame: pl.DataFrame) -> None:
+            parts.append(Path(folder, str(len(parts))))
+            frame.write_ipc(parts[-1], compression="lz4")
+
+        yield TableWriter(write)
+        scans = [pl.scan_ipc(part, glob=False) for part in parts] or [pl.LazyFrame()]
+        pl.concat(scans, how="vertical_relaxed", parallel=False).sink_parquet(path)
