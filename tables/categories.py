@@ -34,7 +34,7 @@ def spell(value: Any) -> str:
         return ""
     if isinstance(value, bool):
         return "true" if value else "false"
-    if isinstance(value, float | Decimal) and abs(value) < 1e19 and value == int(value):
+    if isinstance(value, float | Decimal) and -1e19 < value < 1e19 and value == int(value):
         return str(int(value))
     if isinstance(value, datetime.datetime):
         return value.isoformat().removesuffix("T00:00:00")

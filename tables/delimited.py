@@ -88,8 +88,7 @@ class DelimitedTable(Table):
             self._numbers = {name: values.dtype for name, values in typed.items()}
             frame = text.with_columns(typed.values())
         if is_last and self.options.footer is None and frame.height > 1 and frame.dtypes[0] == pl.String:
-            labels = frame.to_series(0)
-            check_last_row([(labels[-1] or "").strip()], labels.tail(1000).to_list()[:-1], self.name)
+            check_last_row(frame.to_series(0).tail(1000).str.strip_chars().fill_null("").to_list(), self.name)
         return frame
 
     def _parse_text(self, block: bytes, first_row: int, is_last: bool) -> pl.DataFrame:

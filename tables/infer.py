@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 import polars as pl
@@ -23,6 +23,11 @@ USUAL_SHARE = 0.999
 MIN_ROWS_FOR_IDS = 10
 _SAMPLE_ROWS = 50_000
 _GLANCE_ROWS = 300
+_LOOKS: dict[ColumnType, Callable[[str], bool]] = {
+    "number": looks_like_number,
+    "datetime": looks_like_date,
+    "time": looks_like_time,
+}
 _ID_NAME = re.compile(r"(?i:(?:.*[ _.-])?id|unnamed[_: ]+\d+|__index_level_\d+__)|.*[a-z]I[dD]")
 
 
@@ -75,10 +80,9 @@ def _type_text(chunk: Chunk, text: pl.Series) -> tuple[Column, pl.Series] | None
         return Column(text.name, "number"), pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
     kind: ColumnType = "boolean"
     if not are_truths(cells):
-        tests = {"number": looks_like_number, "datetime": looks_like_date, "time": looks_like_time}
         with_digits = [cell for cell in cells if re.search(r"\d|^[+-]?inf", cell, re.IGNORECASE)]
-        counts = {name: sum(map(test, with_digits)) for name, test in tests.items()}
-        kind = max(counts, key=counts.__getitem__)  # type: ignore[assignment]
+        counts = {name: sum(map(test, with_digits)) for name, test in _LOOKS.items()}
+        kind = max(counts, key=counts.__getitem__)
         if 2 * counts[kind] < len(cells):
             return None
     with blaming(chunk, text):

@@ -61,11 +61,11 @@ def find_habits(rows: list[Row], separator: str | None = None) -> Habits:
     return Habits(separator, shown_decimal(cells), shown_order(cells))
 
 
-def check_last_row(row: Row, earlier_labels: list[str | None], table: str) -> None:
-    """Refuse a row of totals, which would pass for data. `earlier_labels` are the cells above its first."""
-    if _TOTAL.fullmatch(row[0]) and row[0] not in earlier_labels:
+def check_last_row(labels: list[str], table: str) -> None:
+    """Refuse a row of totals, which would pass for data. `labels` are the first cells of the last rows."""
+    if _TOTAL.fullmatch(labels[-1]) and labels.count(labels[-1]) == 1:
         raise InputError(
-            f"The last row of {table} starts with {row[0]!r}; pass --read footer=1 to leave it out, "
+            f"The last row of {table} starts with {labels[-1]!r}; pass --read footer=1 to leave it out, "
             "or --read footer=0 if it is data."
         )
 

@@ -15,6 +15,13 @@ from growboost.tables.table import Chunk, Table
 
 NAME = "the data"
 COLLECTIONS = (list, tuple, dict, set, np.ndarray)
+_DTYPES: dict[type, type[pl.DataType]] = {
+    str: pl.String,
+    float: pl.Float64,
+    int: pl.Int64,
+    bool: pl.Boolean,
+    datetime.timedelta: pl.Duration,
+}
 
 
 class FrameTable(Table):
@@ -157,11 +164,10 @@ def _from_objects(values: list[Any]) -> pl.Series:
         types = set(map(type, values)) - {type(None)}
     if any(issubclass(kind, COLLECTIONS) for kind in types):
         return pl.Series([[str(value)] if isinstance(value, COLLECTIONS) else None for value in values])
-    dtypes = {str: pl.String, float: pl.Float64, int: pl.Int64, bool: pl.Boolean, datetime.timedelta: pl.Duration}
     try:
         if types == {int, float}:
             return pl.Series(values, dtype=pl.Float64)
-        if len(types) == 1 and (dtype := dtypes.get(*types)):
+        if len(types) == 1 and (dtype := _DTYPES.get(*types)):
             return pl.Series(values, dtype=dtype)
         if not types:
             return pl.Series(values, dtype=pl.Null)
