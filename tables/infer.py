@@ -145,17 +145,21 @@ def _describe_numbers(column: Column, values: pl.Series) -> tuple[Column, pl.Ser
     return dataclasses.replace(column, gap_rate=n_gaps / len(values), usual=usual, typical=typical), values
 
 
+def check_categories(name: str, count: int, table: str) -> None:
+    if count > MAX_CATEGORIES:
+        raise InputError(
+            f"Column {name!r} of {table} has at least {count:,} categories, over the limit of "
+            f"{MAX_CATEGORIES:,}; drop it, or merge its rare values."
+        )
+
+
 def _describe_categories(chunk: Chunk, values: pl.Series, declared: bool) -> tuple[Column, pl.Series] | str:
     distinct, counts = values.drop_nulls().alias("value").value_counts().get_columns()
     n_filled = values.count()
     # The share of values that occur once estimates how often a new row would bring an unseen one.
     if not declared and n_filled >= MIN_ROWS_FOR_IDS and 2 * (counts == 1).sum() > n_filled:
         return "id-like"
-    if len(distinct) > MAX_CATEGORIES:
-        raise InputError(
-            f"Column {values.name!r} of {chunk.table.name} has {len(distinct):,} categories, over the limit of "
-            f"{MAX_CATEGORIES:,}; drop it, or merge its rare values."
-        )
+    check_categories(values.name, len(distinct), chunk.table.name)
     own_gaps = chunk.table.options.gaps
     totals = count_levels(zip(distinct.to_list(), counts.to_list(), strict=True), own_gaps)
     n_gaps = len(values) - sum(totals.values())
