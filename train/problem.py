@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 import polars as pl
@@ -45,7 +45,7 @@ class Rows:
         for frame in frames:
             yield from frame.iter_slices(max(1, CHUNK_VALUES // max(1, frame.width)))
 
-    def take(self, indices: np.ndarray) -> "Rows":
+    def take(self, indices: np.ndarray) -> Self:
         """Return the rows at these ascending indices."""
         return replace(
             self,

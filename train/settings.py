@@ -67,7 +67,7 @@ def _admits(rules: tuple[Any, ...], value: Any) -> bool:
 class Settings(ABC):
     """The parameters of one kind of model, stored as given, and the way to fit it."""
 
-    # Whether it takes ranking, several targets and several processes.
+    # Whether it takes ranking, quantiles, several targets and several processes.
     is_general: ClassVar[bool] = True
 
     random_state: int | None = option(
@@ -81,6 +81,11 @@ class Settings(ABC):
             if not _admits((field.default, *field.metadata["allowed"]), value):
                 raise InputError(f"{field.name} must be {describe_allowed(field)}, not {value!r}.")
 
+    def require(self, wish: str) -> None:
+        """Refuse something that only a general kind of model can do."""
+        if not self.is_general:
+            raise InputError(f"RGF and blends do not support {wish}; use GrowNet (--model grownet) for that.")
+
     def seed(self) -> int:
         return secrets.randbits(31) if self.random_state is None else int(self.random_state)
 
@@ -91,6 +96,10 @@ class Settings(ABC):
     def output_quantiles(self) -> tuple[float, ...]:
         """The ascending quantile levels that the model will predict, if any."""
         return ()
+
+    def implies_regression(self) -> bool:
+        """Whether these settings suit only regression, which then need not be inferred from the target."""
+        return bool(self.output_quantiles())
 
     @abstractmethod
     def fit_members(self, problem: Problem, run: Run) -> "Fit":

@@ -1,0 +1,95 @@
+"""`growboost train`."""
+
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from growboost.cli.common import ReadOption, progress, say
+
+if TYPE_CHECKING:
+    from growboost.train.job import Job
+
+
+def _column(name: str, help: str) -> typer.models.OptionInfo:
+    option: typer.models.OptionInfo = typer.Option(name, metavar="COL", help=help)
+    return option
+
+
+def train(
+    data: Annotated[str, typer.Argument(metavar="DATA", help="The table: a file, or a folder or glob of parts.")],
+    target: Annotated[list[str], _column("--target", "The column to predict. Repeat for several numbers at once.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")] = Path("model.growboost"),
+    task: Annotated[
+        Literal["regression", "binary", "multiclass", "ranking"] | None,
+        typer.Option(help="By default, inferred from the target."),
+    ] = None,
+    group: Annotated[str | None, _column("--group", "Each row's query id. Means ranking.")] = None,
+    weight: Annotated[str | None, _column("--weight", "Each row's weight.")] = None,
+    valid: Annotated[str | None, typer.Option(metavar="FILE", help="Validate on this, not on held-out rows.")] = None,
+    time: Annotated[
+        str, _column("--time", "Hold out the latest rows by this column; auto if the table is in date order; or none.")
+    ] = "auto",
+    model: Annotated[Literal["grownet", "rgf", "blend"], typer.Option(help="The kind of model.")] = "grownet",
+    preset: Annotated[
+        Literal["default", "fast", "best", "paper"] | None, typer.Option(help="How much effort to spend.")
+    ] = None,
+    loss: Annotated[str | None, typer.Option(metavar="NAME", help="By default, the task's usual loss.")] = None,
+    assignments: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Any estimator parameter. Repeatable.")
+    ] = None,
+    drop: Annotated[list[str] | None, _column("--drop", "A column to leave out. Repeatable.")] = None,
+    categorical: Annotated[list[str] | None, _column("--categorical", "A column of codes. Repeatable.")] = None,
+    read: ReadOption = None,
+    device: Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU if there is one.")] = "auto",
+    seed: Annotated[int, typer.Option(metavar="N", help="Seeds the holdout and the fit.")] = 0,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from an interrupted run's checkpoint.")] = False,
+) -> None:
+    """Train a model on a table.
+
+    Example:
+      growboost train flights.csv --target arr_delay -o model.growboost
+    """
+    from growboost.cli.train_messages import Narrator, say_result
+    from growboost.tables import ReadOptions
+    from growboost.train.job import Job
+    from growboost.train.labels import Roles
+    from growboost.train.parameters import build_settings
+
+    options = {"preset": preset, "loss": loss, "device": device, "random_state": seed}
+    job = Job(
+        data=data,
+        valid=valid,
+        output=output,
+        read=ReadOptions.parse(read or []),
+        roles=Roles(tuple(target), task, group, weight, time, tuple(drop or ()), tuple(categorical or ())),
+        settings=build_settings(model, options, assignments or ()),
+        resume=resume,
+    )
+    with _stopping_politely(job), progress("Reading") as bar:
+        trained = job.run(Narrator(bar))
+    if job.processes.is_first:
+        say_result(trained, output)
+
+
+@contextmanager
+def _stopping_politely(job: "Job") -> Iterator[None]:
+    """Say how to go on after Ctrl-C, or after the SIGTERM that a scheduler or torchrun sends."""
+
+    def terminate(number: int, frame: object) -> None:
+        raise KeyboardInterrupt(number)
+
+    previous = signal.signal(signal.SIGTERM, terminate)
+    try:
+        yield
+    except KeyboardInterrupt as stop:
+        if job.can_resume():
+            say(f"Stopped; {job.output} is unchanged. To go on from the checkpoint, add --resume to the same command.")
+        else:
+            say(f"Stopped before the first checkpoint; {job.output} is unchanged.")
+        raise typer.Exit(128 + (stop.args[0] if stop.args else signal.SIGINT)) from None
+    finally:
+        signal.signal(signal.SIGTERM, previous)

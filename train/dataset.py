@@ -1,0 +1,136 @@
+"""A table as a schema and labelled rows, before any are held out."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from growboost.models import Column, InputError, Schema
+from growboost.tables import Chunk, conform, fingerprint, infer_columns
+from growboost.tables.categories import count_levels
+from growboost.tables.infer import check_categories
+from growboost.train.holdout import in_order
+from growboost.train.labels import Roles, check_learnable, describe_targets, label_rows
+from growboost.train.problem import Rows, Sample
+from growboost.train.reading import Excerpt, Source, StreamedFeatures, scan
+from growboost.train.run import Listener, Run
+
+DATE_TYPES = ("date", "datetime")
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`sample` is some of `rows`, or all of them. `fingerprint` is of the whole table, unlabelled rows included.
+
+    reason: why the task was inferred; empty if it was given
+    time:   a column that orders the rows in time, with `times` its value for each of them
+    """
+
+    name: str
+    schema: Schema
+    rows: Rows
+    sample: Sample
+    fingerprint: str
+    reason: str = ""
+    time: str | None = None
+    times: np.ndarray | None = None
+
+    def identity(self) -> str:
+        """Differs for any other rows, or the same rows in another order."""
+        rows = self.rows
+        digest = hashlib.sha256(repr((self.fingerprint, self.schema)).encode())
+        for array in (rows.y, rows.weight, rows.group, rows.position, self.sample.features.hash_rows().to_numpy()):
+            digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+
+def read_dataset(source: Source, roles: Roles, quantiles: tuple[float, ...], run: Run) -> Dataset:
+    table = source.table
+    roles = roles.spelled_as_in(source)
+    excerpt, labels = scan(source, roles.label_names, run.seed, run.listener)
+    if not len(labels):
+        raise InputError(f"There are no rows in {table.name}; train on a table that has some.")
+    schema, reason = describe_targets(labels, roles, quantiles)
+    schema = _with_columns(schema, excerpt, roles, len(labels))
+    time = _time_column(excerpt, schema, roles.time)
+    data = _read(schema, excerpt, labels, time, run.listener, is_training=True)
+    check_learnable(data.rows, schema, table.name)
+    if not schema.columns:
+        reasons = ", ".join(f"{name!r} is {reason}" for name, reason in list(schema.left_out.items())[:5])
+        raise InputError(f"No column of {table.name} is left to learn from ({reasons or 'it has no other'}); add one.")
+    if data.times is not None and not np.isfinite(data.times).all():
+        if roles.time == "auto":
+            return replace(data, reason=reason, time=None, times=None)
+        row = data.rows.position[np.argmin(np.isfinite(data.times))]
+        raise InputError(
+            f"The time column {data.time!r} of {table.name} has a gap in row {row}; "
+            "fill it or remove that row, or use --time none."
+        )
+    return replace(data, reason=reason)
+
+
+def read_validation(source: Source, schema: Schema, run: Run) -> Dataset:
+    names = [*schema.targets, *filter(None, [schema.group, schema.weight])]
+    excerpt, labels = scan(source, names, run.seed, run.listener)
+    return _read(schema, excerpt, labels, None, run.listener, is_training=False)
+
+
+def _with_columns(schema: Schema, excerpt: Excerpt, roles: Roles, n_rows: int) -> Schema:
+    taken = {*roles.label_names, *roles.drop}
+    names = [name for name in excerpt.table.columns if name not in taken]
+    numeric, categorical, left_out = infer_columns(excerpt, names, categorical=roles.categorical)
+    if len(excerpt) < n_rows:
+        left_out = {name: f"{reason} in a sample of {len(excerpt):,} rows" for name, reason in left_out.items()}
+    return replace(
+        schema, numeric=numeric, categorical=categorical, left_out=left_out | dict.fromkeys(roles.drop, "dropped")
+    )
+
+
+def _time_column(excerpt: Excerpt, schema: Schema, time: str) -> Column | None:
+    if time == "none":
+        return None
+    if time == "auto":
+        dates = (column for column in schema.numeric if column.type in DATE_TYPES)
+        return next((date for date in dates if in_order(conform(excerpt, [date]).to_series().to_numpy())), None)
+    known = [column for column in schema.columns if column.name == time]
+    column, *_ = known or [*infer_columns(excerpt, [time])[0], Column(time, "number")]
+    if column.type == "category":
+        raise InputError(f"The time column {time!r} of {excerpt.table.name} holds text; name one of dates or numbers.")
+    return column
+
+
+def _read(
+    schema: Schema, excerpt: Excerpt, labels: Chunk, time: Column | None, listener: Listener, is_training: bool
+) -> Dataset:
+    """Conform every row once, so that a bad value is refused before training, and keep what fits in memory."""
+    table, is_whole = excerpt.table, len(excerpt) == len(labels)
+    sampled = conform(excerpt, schema.columns)
+    times: list[np.ndarray] = []
+    # A sample can miss rare categories.
+    counts = {column.name: pl.DataFrame() for column in schema.categorical if is_training and not is_whole}
+
+    def frames() -> Iterator[pl.DataFrame]:
+        for chunk in [excerpt] if is_whole else table.chunks():
+            frame = sampled if is_whole else conform(chunk, schema.columns)
+            if time is not None:
+                times.append(conform(chunk, [time]).to_series().to_numpy())
+            for name, earlier in counts.items():
+                both = pl.concat([earlier, frame[name].alias("text").value_counts()], how="diagonal")
+                counts[name] = both.group_by("text").sum()
+                check_categories(name, len(counts[name]), table.name)
+            listener.progress("Checking", chunk.done, "")
+            yield frame
+
+    identifier = fingerprint(frames())
+    if counts:
+        completed = (replace(c, levels=tuple(count_levels(counts[c.name].rows()))) for c in schema.categorical)
+        schema = replace(schema, categorical=tuple(completed))
+    rows = label_rows(labels, schema, StreamedFeatures(table, schema.columns), listener)
+    _, in_rows, in_excerpt = np.intersect1d(rows.position, excerpt.position, assume_unique=True, return_indices=True)
+    part = rows.take(in_rows)
+    sampled = sampled if len(in_excerpt) == len(sampled) else sampled[in_excerpt]
+    sample = Sample(sampled, part.y, part.weight, part.group, part.position)
+    data = Dataset(table.name, schema, sample if is_whole else rows, sample, identifier)
+    return replace(data, time=time.name, times=np.concatenate(times)[rows.position - 1]) if time else data

@@ -1,0 +1,84 @@
+"""Settings as text: from `--set NAME=VALUE`, to JSON for the model file, and to the manual's table."""
+
+import ast
+import dataclasses
+import difflib
+import importlib
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from growboost.models import InputError
+from growboost.train.settings import Settings, describe_allowed
+
+_SETTINGS = {
+    "grownet": ("growboost.train.grownet.settings", "GrowNetSettings"),
+    "rgf": ("growboost.train.forest.settings", "RGFSettings"),
+    "blend": ("growboost.train.blend", "BlendSettings"),
+}
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+def settings_class(kind: str) -> type[Settings]:
+    module, name = _SETTINGS[kind]
+    found: type[Settings] = getattr(importlib.import_module(module), name)
+    return found
+
+
+def build_settings(kind: str, options: dict[str, Any], assignments: Iterable[str]) -> Settings:
+    """Return checked settings of this kind. Each of `assignments` is NAME=VALUE, and overrides `options`."""
+    settings = settings_class(kind)()
+    if not hasattr(settings, "device") and options.pop("device", None) == "cuda":
+        raise InputError(f"--model {kind} trains on the CPU; leave out --device cuda.")
+    for name, value in options.items():
+        if value is not None:
+            _assign(settings, name, value, kind)
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        if not equals:
+            raise InputError(f"--set takes NAME=VALUE, not {assignment!r}.")
+        _assign(settings, name.strip(), _parse(text.strip()), kind)
+    settings.check()
+    return settings
+
+
+def settings_as_json(settings: Settings) -> dict[str, Any]:
+    def plain(value: Any) -> Any:
+        if isinstance(value, Settings):
+            return settings_as_json(value)
+        if isinstance(value, np.generic | np.ndarray):
+            return value.tolist()
+        if isinstance(value, tuple | list):
+            return [plain(item) for item in value]
+        return value if isinstance(value, str | int | float | None) else type(value).__name__
+
+    return {field.name: plain(getattr(settings, field.name)) for field in dataclasses.fields(settings)}
+
+
+def parameter_table(kind: str) -> str:
+    """The parameters of one kind of model, as Markdown."""
+    rows = [
+        (f"`{field.name}`", f"`{field.default!r}`", describe_allowed(field), field.metadata["help"])
+        for field in dataclasses.fields(settings_class(kind))
+    ]
+    lines = [("Name", "Default", "Allowed", "Meaning"), ("---",) * 4, *rows]
+    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
+
+
+def _assign(settings: Settings, name: str, value: Any, kind: str) -> None:
+    if name == "quantiles" or (name, value) == ("loss", "quantile"):
+        settings.require("quantiles")
+    names = [field.name for field in dataclasses.fields(settings)]
+    if name not in names:
+        (nearest,) = difflib.get_close_matches(name, names, n=1, cutoff=0)
+        raise InputError(f"--model {kind} has no parameter {name!r}; the nearest is {nearest!r}.")
+    setattr(settings, name, value)
+
+
+def _parse(text: str) -> Any:
+    """A Python literal, with `0.1,0.9` for a tuple; anything else is text."""
+    try:
+        return _WORDS[text.lower()] if text.lower() in _WORDS else ast.literal_eval(text)
+    except (ValueError, SyntaxError, TypeError):
+        return text

@@ -1,0 +1,122 @@
+"""From a table and the roles of its columns to the problem that a trainer is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from growboost.metrics import best_constant
+from growboost.models import InputError, Schema, Training
+from growboost.train.dataset import Dataset, read_dataset, read_validation
+from growboost.train.holdout import latest_holdout, random_holdout
+from growboost.train.labels import Roles
+from growboost.train.leak import leaking_columns
+from growboost.train.problem import Problem
+from growboost.train.processes import Processes
+from growboost.train.reading import Source, in_memory_if_small
+from growboost.train.run import Run
+from growboost.train.settings import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """A problem, and what the user should be told about how it was made.
+
+    whole:    the same with the held-out rows too, when those are the latest ones
+    time:     the column that says which rows are the latest
+    reason:   why the task was inferred, in words that follow the target's name; empty if it was given
+    identity: JSON data that differs for any other rows, or the same rows in another order
+    """
+
+    problem: Problem
+    whole: Problem | None
+    time: str | None
+    training: Training
+    reason: str
+    identity: list[str]
+
+
+def prepare(
+    source: Source,
+    open_valid: Callable[[Schema], Source] | None,
+    roles: Roles,
+    settings: Settings,
+    run: Run,
+    processes: Processes,
+) -> Prepared:
+    """`open_valid` is given the schema, since that decides how a validation file is read."""
+    check_reach(roles, settings, processes)
+    if open_valid is not None and roles.time not in ("auto", "none"):
+        raise InputError("--time chooses the validation rows, and so does --valid; give one of them.")
+    if roles.time == "auto" and (open_valid is not None or not settings.needs_validation()):
+        roles = replace(roles, time="none")
+    if roles.task is None and roles.group is None and settings.implies_regression():
+        roles = replace(roles, task="regression")
+    data = read_dataset(source, roles, settings.output_quantiles(), run)
+    schema, identity = data.schema, [data.identity()]
+    for name in leaking_columns(schema, data.sample):
+        run.listener.warn(
+            f"Column {name!r} alone predicts the target almost perfectly, which usually means a leak; "
+            "drop it unless it is known when you predict."
+        )
+
+    time, valid = None, None
+    if open_valid is not None:
+        held_out = np.zeros(len(data.rows), bool)
+        other = read_validation(open_valid(schema), schema, run)
+        valid, split = other.rows, f"the {len(other.rows):,} rows of {other.name}"
+        identity.append(other.identity())
+        if other.fingerprint == data.fingerprint:
+            split += ", which are the training rows (in-sample)"
+    else:
+        held_out, time, split = _hold_out(data, roles, settings, np.random.default_rng(run.seed))
+        if held_out.any():
+            valid = data.rows.take(np.flatnonzero(held_out))
+    train = data.rows.take(np.flatnonzero(~held_out)) if held_out.any() else data.rows
+
+    training = Training(
+        n_rows=len(data.rows if time else train),
+        baseline=best_constant(schema.task, train.y, train.weight, len(schema.classes), schema.quantiles),
+        spread=tuple(data.rows.y.std(axis=0).tolist()) if schema.task == "regression" else (1.0,),
+        fingerprint=data.fingerprint,
+        split=split,
+    )
+    sample = data.sample.take(np.flatnonzero(~held_out[np.searchsorted(data.rows.position, data.sample.position)]))
+    problem = Problem(schema, processes.share(train), valid and in_memory_if_small(valid, schema), sample)
+    whole = Problem(schema, processes.share(data.rows), None, data.sample) if time else None
+    return Prepared(problem, whole, time, training, data.reason, [*identity, split])
+
+
+def check_reach(roles: Roles, settings: Settings, processes: Processes) -> None:
+    wishes = {
+        "ranking": roles.group is not None or roles.task == "ranking",
+        "several targets": len(roles.targets) > 1,
+        "torchrun": processes.size > 1,
+    }
+    for wish, asked in wishes.items():
+        if asked:
+            settings.require(wish)
+
+
+def _hold_out(
+    data: Dataset, roles: Roles, settings: Settings, rng: np.random.Generator
+) -> tuple[np.ndarray, str | None, str]:
+    """Return the mask of validation rows, the time column if it chose them, and the choice in words."""
+    rows, stratified = data.rows, bool(data.schema.classes)
+    if data.times is not None:
+        held_out = latest_holdout(rows, data.times)
+        if held_out.any() and np.ptp(rows.y[~held_out], axis=0).all():
+            return held_out, data.time, f"the latest {held_out.sum():,} rows by {data.time!r}"
+        if roles.time != "auto":
+            raise InputError(
+                f"Holding out the latest rows by {data.time!r} leaves too few rows, times or target values "
+                "on one side; use --time none."
+            )
+    if not settings.needs_validation():
+        return np.zeros(len(rows), bool), None, "none, since nothing is chosen on validation rows"
+    held_out = random_holdout(rows, stratified, rng)
+    if not held_out.any() or not np.ptp(rows.y[~held_out], axis=0).all():
+        return np.zeros(len(rows), bool), None, "none, since the table is too small to spare any rows"
+    if rows.group is not None:
+        return held_out, None, f"{len(np.unique(rows.group[held_out])):,} random queries, {held_out.sum():,} rows"
+    return held_out, None, f"{held_out.sum():,} random rows" + (", stratified by class" if stratified else "")

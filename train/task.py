@@ -1,0 +1,51 @@
+"""What a target column asks for: the task, and a classifier's classes."""
+
+import numpy as np
+import polars as pl
+
+from growboost.models import InputError, Label, Task
+
+MAX_CLASSES = 2_000
+MANY_VALUES = 20
+FEWEST_ORDERED_VALUES = 5
+
+
+def infer_task(labels: pl.Series) -> tuple[Task, str]:
+    """Return the task, and the reason for it in words that follow the target's name."""
+    counts = labels.drop_nulls().rename("value").value_counts().sort("value")
+    n_values = len(counts)
+    if not labels.dtype.is_numeric():
+        return classification_task(n_values), f"holds {n_values:,} labels"
+    values = counts["value"].to_numpy().astype(np.float64)
+    if n_values < 2 or (values != np.floor(values)).any():
+        return "regression", "holds numbers"
+    if n_values > MANY_VALUES:
+        return "regression", f"holds {n_values:,} different whole numbers"
+    if n_values >= FEWEST_ORDERED_VALUES and _look_ordered(values, counts["count"].to_numpy().astype(np.float64)):
+        return "regression", f"holds {n_values} whole numbers that look like amounts"
+    return classification_task(n_values), f"holds only {n_values} different whole numbers"
+
+
+def classification_task(n_classes: int) -> Task:
+    return "binary" if n_classes <= 2 else "multiclass"
+
+
+def list_classes(labels: pl.Series, task: Task, source: str) -> tuple[Label, ...]:
+    """Return the sorted labels, or refuse a number of them that the task cannot take."""
+    classes = labels.drop_nulls().unique().sort()
+    found = f"The target {labels.name!r} of {source} has {len(classes):,} classes"
+    if len(classes) > MAX_CLASSES:
+        raise InputError(f"{found}, and the limit is {MAX_CLASSES:,}; merge rare classes, or name another target.")
+    if task == "binary" and len(classes) > 2:
+        raise InputError(f"{found}, and a binary task takes two; use --task multiclass.")
+    return tuple(classes)
+
+
+def _look_ordered(values: np.ndarray, counts: np.ndarray) -> bool:
+    """Whether whole numbers are amounts and not codes: they seldom repeat, go in even strides, or form one hill."""
+    strides = np.diff(values)
+    if np.median(counts) < 2 or (strides[0] > 1 and (strides == strides[0]).all()):
+        return True
+    rim = np.minimum(np.maximum.accumulate(counts), np.maximum.accumulate(counts[::-1])[::-1])
+    has_valley = (rim - counts > 3 * np.sqrt(rim)).any()  # Deeper than chance would dig.
+    return bool(not has_valley and np.median(strides) == 1 and counts.max() >= 5 * counts.min())
