@@ -15,6 +15,7 @@ class Column:
     format:   how the training file spelled its dates, for text that would otherwise be ambiguous
     gap_rate: the share of training rows with no value
     usual:    the range that holds nearly all training values; None for a category
+    extremes: the least and the greatest finite training values; None for a category
     typical:  the median, or the commonest category
     levels:   the categories seen in training, commonest first
     """
@@ -26,6 +27,7 @@ class Column:
     usual: tuple[float, float] | None = None
     typical: float | str = 0.0
     levels: tuple[str, ...] = ()
+    extremes: tuple[float, float] | None = None
 
 
 @dataclass(frozen=True)
