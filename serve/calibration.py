@@ -18,9 +18,7 @@ def calibration_table(data: Any, schema: Schema) -> Table:
     if schema.task == "ranking" or schema.quantiles:
         kind = "quantiles" if schema.quantiles else "ranking scores"
         raise InputError(f"Calibration fits probabilities and means, and this model predicts {kind}; leave it out.")
-    if isinstance(data, str | Path):
-        return open_table(data, schema=schema)
-    return data if isinstance(data, Table) else as_table(data)
+    return open_table(data, schema=schema) if isinstance(data, str | Path) else as_table(data)
 
 
 def fit_calibration(predictor: Predictor, table: Table, *, bounded: bool) -> Calibration:

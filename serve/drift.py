@@ -9,7 +9,8 @@ import threading
 
 import numpy as np
 
-from growboost.models import InputError, Schema
+from growboost.models import Column, InputError, Schema
+from growboost.tables.categories import once_each
 
 KINDS = ("new_gaps", "unseen_categories", "out_of_range")
 FAR = 1.0  # How many widths of its usual range a value must lie outside that range.
@@ -22,13 +23,7 @@ class DriftCounter:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
         self.n_rows = 0
-        usual = np.array([column.usual or (-np.inf, np.inf) for column in schema.numeric], np.float64).reshape(-1, 2)
-        with np.errstate(over="ignore"):
-            width = usual[:, 1:] - usual[:, :1]
-            margin = np.where(width > 0, FAR * width, np.inf)  # A range of one value gives no measure of "far".
-            self._low, self._high = usual[:, :1] - margin, usual[:, 1:] + margin
-        self._known = [frozenset((*column.levels, "")) for column in schema.categorical]
-        self._filled = [known - {""} for known in self._known]
+        self._low, self._high, self._known = _expectations(schema)
         self._gap_rates = np.array([column.gap_rate for column in schema.columns])
         self._gaps, self._strange, self._new_gaps = np.zeros((3, len(schema.columns)), np.int64)
         self._lock = threading.Lock()
@@ -52,7 +47,7 @@ class DriftCounter:
             else:
                 values, kind = categorical[:, index - numeric.shape[1]], "a category that training never saw"
                 known = self._known[index - numeric.shape[1]]
-                is_gap, is_strange = values == "", np.array([text not in known for text in values])
+                is_gap, is_strange = values == "", np.array([text != "" and text not in known for text in values])
             row = (is_strange | (is_gap & (self._gap_rates[index] == 0))).argmax()
             faults.append((row, index, "a gap, of which training saw none," if is_gap[row] else kind))
         if faults:
@@ -87,15 +82,31 @@ class DriftCounter:
             suspects = np.flatnonzero(~inside.all(axis=1))
             counts[0, suspects] = np.isnan(numeric.T[suspects]).sum(axis=1)
             counts[1, suspects] = len(numeric) - inside[suspects].sum(axis=1) - counts[0, suspects]
-        for index, filled in enumerate(self._filled):
+        for index, known in enumerate(self._known):
             texts = categorical[:, index].tolist()
-            if not filled.issuperset(texts):
-                others = list(itertools.filterfalse(filled.__contains__, texts))
+            if not known.issuperset(texts):
+                others = list(itertools.filterfalse(known.__contains__, texts))
                 n_gaps = others.count("")
                 counts[:, numeric.shape[1] + index] = n_gaps, len(others) - n_gaps
         return counts
 
 
 def refuse_drift(schema: Schema, numeric: np.ndarray, categorical: np.ndarray, first_row: int = 1) -> None:
-    """`DriftCounter.refuse` for a single batch. A counter that is kept saves preparing the levels each time."""
+    """`DriftCounter.refuse`, for a caller that keeps no counts."""
     DriftCounter(schema).refuse(numeric, categorical, first_row)
+
+
+@once_each
+def _expectations(schema: Schema) -> tuple[np.ndarray, np.ndarray, list[frozenset[str]]]:
+    """Return the (n_numeric, 1) lowest and highest values that are not far out, and each category's levels."""
+    bounds = np.array([_bounds(column) for column in schema.numeric]).reshape(-1, 2)
+    return bounds[:, :1], bounds[:, 1:], [frozenset(column.levels) - {""} for column in schema.categorical]
+
+
+def _bounds(column: Column) -> tuple[float, float]:
+    """A value that training saw is never far out, however long the column's tail."""
+    if column.usual is None:
+        return -np.inf, np.inf
+    (low, high), (least, greatest) = column.usual, column.extremes or column.usual
+    margin = FAR * (high - low)
+    return min(low - margin, least), max(high + margin, greatest)

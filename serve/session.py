@@ -5,6 +5,7 @@ import io
 import json
 import math
 import os
+import re
 from pathlib import Path
 from typing import Any
 
@@ -52,13 +53,20 @@ def open_on_cuda(content: bytes) -> onnxruntime.InferenceSession:
             session = _open(content, [(CUDA, {"use_tf32": "0"}), CPU])
         if CUDA in session.get_providers():
             return session
-        cause = printed.getvalue().strip() or "onnxruntime could not load its CUDA libraries"
+        cause = summarise(printed.getvalue()) or "onnxruntime could not load its CUDA libraries"
     except Exception as error:
-        cause = str(error)
+        cause = summarise(error)
     raise InputError(
-        f"CUDA did not start ({' '.join(cause.split())[:400]}); check the GPU and its driver with nvidia-smi and "
+        f"CUDA did not start ({cause}); check the GPU and its driver with nvidia-smi and "
         "install growboost[gpu], which brings the CUDA libraries, or use the device cpu."
     )
+
+
+def summarise(failure: Exception | str) -> str:
+    """One line for a message. onnxruntime's reports begin with C++ signatures and end with the cause."""
+    line = " ".join(str(failure).split())
+    cause = re.search(r"CU[A-Z]+ failure[^;]*|Failed to (allocate|load).*", line)
+    return (cause[0] if cause else line)[:300].strip()
 
 
 def usable_cores() -> int:

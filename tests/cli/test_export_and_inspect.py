@@ -1,0 +1,74 @@
+"""`growboost export` and `growboost inspect`, on models that need no training."""
+
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+from factories import make_frame, make_model
+
+from growboost.export import graph_bytes
+from growboost.models import save_model
+from growboost.serve import Predictor
+
+
+@pytest.fixture(autouse=True)
+def model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = make_model("binary", members=("grownet", "rgf"), left_out={"id\x1b[2J": "id-like"})
+    validation = {"metrics": {"log_loss": {"value": 0.25}, "auc": {"value": float("nan")}}}
+    model = dataclasses.replace(model, training=dataclasses.replace(model.training, validation=validation))
+    save_model(model, "model.growboost")
+    return model
+
+
+def test_export_writes_the_same_bytes_as_python(cli, model, tmp_path):
+    cli("export", "model.growboost", "-o", "model.onnx")
+    assert (tmp_path / "model.onnx").read_bytes() == graph_bytes(model)
+
+
+def test_every_option_reaches_the_file(cli, model, tmp_path):
+    frame = make_frame(model.schema, 300)
+    positive = Predictor(graph_bytes(model)).predict_proba(frame)[:, 1]
+    frame.with_columns(y=np.where(positive > np.quantile(positive, 0.8), "yes", "no")).write_csv("recent.csv")
+    options = "--inputs named --input-dtype float32 --triton repository --threshold 0.2 --calibrate recent.csv"
+    assert "fitted on 300 rows" in cli("export", "model.growboost", "-o", "churn.onnx", *options.split()).err
+    metadata = json.loads(cli("inspect", tmp_path / "repository/churn/1/model.onnx", "--json").out)
+    assert metadata["inputs"][0] == {"name": "x0", "type": "float32", "columns": ["x0"]}
+    assert metadata["threshold"] == 0.2
+    assert Predictor("churn.onnx").predict_proba(frame)[:, 1].mean() == pytest.approx(0.2, abs=0.02)
+    assert "fitted on 300 rows" in cli("inspect", "churn.onnx").out
+    for output in ("recent.csv", "model.growboost"):
+        assert "also an input" in cli("export", "model.growboost", "-o", output, *options.split(), fails=True).err
+
+
+def test_both_kinds_of_file_give_the_same_strict_json(cli):
+    cli("export", "model.growboost", "-o", "model.onnx")
+    text = cli("inspect", "model.onnx", "--json").out
+    assert text == cli("inspect", "model.growboost", "--json").out
+    metadata = json.loads(text, parse_constant=pytest.fail)
+    expected = {"task": "binary", "target": "y", "group": None, "weight": None, "classes": ["no", "yes"]}
+    expected |= {"numeric": ["x0", "x1", "x2"], "categorical": ["c0", "c1"], "outputs": ["prediction"]}
+    assert {key: metadata[key] for key in expected} == expected
+    assert [metadata["columns"][1][key] for key in ("type", "gap_rate", "usual")] == ["number", 0.1, [-3, 3]]
+
+
+def test_inspect_shows_the_members_and_each_column_as_plain_text(cli):
+    save_model(make_model(n_dates=1, n_levels=20), "dated.growboost")
+    text = " ".join((cli("inspect", "model.growboost").out + cli("inspect", "dated.growboost").out).split())
+    for part in (
+        "GrowNet, 3 learners of 2 x 8 units",
+        "RGF, 6 trees, 30 leaves",
+        "log_loss 0.25",
+        "id\\x1b[2J (id-like)",
+        "c1 categorical[1] category 10.0% Zürich, 東京",
+        "when0 numeric[3] datetime 0.0% 2023-01-01 00:00 to 2024-01-01 00:00",
+        "and 12 more",
+    ):
+        assert part in text
+
+
+@pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n", b'12345678{"cut short'])
+def test_inspect_refuses_other_files(cli, tmp_path, content):
+    (tmp_path / "other").write_bytes(content)
+    assert "other is damaged" in cli("inspect", "other", fails=True).err
