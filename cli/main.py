@@ -15,7 +15,7 @@ COMMANDS = ("train", "export", "predict", "evaluate", "inspect", "report", "serv
 
 _EXTRA_OF_MODULE = {
     "onnxruntime": "cpu",
-    **dict.fromkeys(("torch", "numba", "sklearn", "onnx", "onnx_ir", "matplotlib", "jinja2"), "train"),
+    **dict.fromkeys(("torch", "numba", "psutil", "sklearn", "onnx", "onnx_ir", "matplotlib", "jinja2"), "train"),
     **dict.fromkeys(("fastapi", "starlette", "uvicorn", "prometheus_client"), "server"),
 }
 

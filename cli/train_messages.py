@@ -10,7 +10,7 @@ from growboost.cli.evaluate import print_figures
 from growboost.cli.progress import Progress
 from growboost.models import Model, Schema
 from growboost.train.job import JobListener
-from growboost.train.prepare import Prepared
+from growboost.train.prepare import IN_SAMPLE, Prepared
 
 MOST_NAMES = 8
 
@@ -46,7 +46,7 @@ class Narrator(JobListener):
 
 def say_result(model: Model, output: Path) -> None:
     if model.training.validation:
-        heading = f"Validation on {model.training.split}"
+        heading = "In-sample" if model.training.split.endswith(IN_SAMPLE) else "Validation"
         print_figures(model.training.validation, model.schema, heading=heading, brief=True, stderr=True)
     else:
         say("No rows were held out, so there are no figures; run `growboost evaluate` on rows the model has not seen.")

@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from growboost.metrics import ndcg
 from growboost.metrics.classification import decide
-from growboost.models import InputError, Model, Task
+from growboost.models import InputError, Model, Schema, Task
 from growboost.tables import Table, as_table, conform
 from growboost.train.labels import Roles
 from growboost.train.pipeline import fit_model
@@ -69,7 +69,7 @@ class _Estimator(BaseEstimator):
         table = as_table(_checked(train["X"]))
         self._columns = tuple(table.columns)
         self.n_features_in_ = len(self._columns)
-        vars(self).pop("feature_names_in_", None)
+        self.__dict__.pop("feature_names_in_", None)
         if _has_names(train["X"]):
             self.feature_names_in_ = np.array(self._columns, dtype=object)
 
@@ -83,13 +83,13 @@ class _Estimator(BaseEstimator):
             time=time,
             categorical=tuple(categorical),
         )
-        held_out = None
-        if valid["X"] is not None:
-            held_out = _source(self._table(valid["X"]), self._targets(valid["y"]), valid, roles)
+
+        def open_valid(schema: Schema) -> Source:
+            return _source(self._table(valid["X"]), self._targets(valid["y"]), valid, roles)
+
+        source = _source(table, targets, train, roles)
         run = Run(settings.seed(), _LogListener(bool(getattr(self, "verbose", False))))
-        prepared = prepare(
-            _source(table, targets, train, roles), held_out and (lambda _: held_out), roles, settings, run, Processes()
-        )
+        prepared = prepare(source, None if valid["X"] is None else open_valid, roles, settings, run, Processes())
         self.model_ = fit_model(prepared, settings, run)
         return self
 

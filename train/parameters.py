@@ -1,4 +1,4 @@
-"""Settings as text: from `--set NAME=VALUE`, to JSON for the model file, and to the manual's table."""
+"""Settings as text: from `--set NAME=VALUE`, and to JSON for the model file."""
 
 import ast
 import dataclasses
@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from growboost.models import InputError
-from growboost.train.settings import Settings, describe_allowed
+from growboost.train.settings import Settings
 
 _SETTINGS = {
     "grownet": ("growboost.train.grownet.settings", "GrowNetSettings"),
@@ -54,16 +54,6 @@ def settings_as_json(settings: Settings) -> dict[str, Any]:
         return value if isinstance(value, str | int | float | None) else type(value).__name__
 
     return {field.name: plain(getattr(settings, field.name)) for field in dataclasses.fields(settings)}
-
-
-def parameter_table(kind: str) -> str:
-    """The parameters of one kind of model, as Markdown."""
-    rows = [
-        (f"`{field.name}`", f"`{field.default!r}`", describe_allowed(field), field.metadata["help"])
-        for field in dataclasses.fields(settings_class(kind))
-    ]
-    lines = [("Name", "Default", "Allowed", "Meaning"), ("---",) * 4, *rows]
-    return "\n".join("| " + " | ".join(cell.replace("|", "\\|") for cell in line) + " |" for line in lines)
 
 
 def _assign(settings: Settings, name: str, value: Any, kind: str) -> None:

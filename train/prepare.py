@@ -17,6 +17,8 @@ from growboost.train.reading import Source, in_memory_if_small
 from growboost.train.run import Run
 from growboost.train.settings import Settings
 
+IN_SAMPLE = ", which are the training rows"
+
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
@@ -67,7 +69,7 @@ def prepare(
         valid, split = other.rows, f"the {len(other.rows):,} rows of {other.name}"
         identity.append(other.identity())
         if other.fingerprint == data.fingerprint:
-            split += ", which are the training rows (in-sample)"
+            split += IN_SAMPLE
     else:
         held_out, time, split = _hold_out(data, roles, settings, np.random.default_rng(run.seed))
         if held_out.any():

@@ -1,0 +1,49 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PACKAGES := cli export metrics models report serve tables train
+
+# A strict editable install links each source file, so it has to be made again when one is added or removed.
+SOURCES := $(shell find $(PACKAGES) -type f -not -path '*/__pycache__/*' | sort | cksum | cut -d ' ' -f 1)
+INSTALLED := $(VENV)/installed-$(SOURCES)
+
+.PHONY: demo test lint docs hosts install-check environment
+
+demo: $(INSTALLED)
+	$(BIN)/python examples/flights.py demo
+	$(BIN)/growboost train demo/flights.csv --target arr_delay -o demo/model.growboost
+	$(BIN)/growboost export demo/model.growboost -o demo/model.onnx
+	$(BIN)/growboost predict demo/model.onnx demo/new.csv --keep carrier --keep flight -o demo/scores.csv
+	head -n 5 demo/scores.csv
+	$(BIN)/growboost evaluate demo/model.onnx demo/new.csv
+
+# One thread in each worker, or the workers' thread pools fight over the cores.
+test: $(INSTALLED)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy $(PACKAGES:%=-p growboost.%)
+
+docs: $(INSTALLED)
+	$(BIN)/python docs/parameters.py
+
+# Node, an old onnxruntime and the serving clients. The tests that need them are skipped until this has run.
+hosts: $(INSTALLED)
+	PYTHON=$(abspath $(BIN))/python tests/hosts/install.sh
+
+install-check: $(INSTALLED)
+	PYTHON=$(abspath $(BIN))/python TORCH=$(TORCH) tests/install.sh
+
+environment: $(INSTALLED)
+
+# The release that we develop against. Users are held only to the range in pyproject.toml.
+TORCH := torch==2.13.0
+
+$(INSTALLED): pyproject.toml
+	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --no-compile $(TORCH)
+	$(BIN)/pip install --quiet --no-compile --editable '.[cpu,train,server,dev]' --config-settings editable_mode=strict
+	rm -f $(VENV)/installed-*
+	touch $@
