@@ -16,7 +16,7 @@ COMMANDS = ("train", "export", "predict", "evaluate", "inspect", "report", "serv
 _EXTRA_OF_MODULE = {
     "onnxruntime": "cpu",
     **dict.fromkeys(("torch", "numba", "psutil", "sklearn", "onnx", "onnx_ir", "matplotlib", "jinja2"), "train"),
-    **dict.fromkeys(("fastapi", "starlette", "uvicorn", "prometheus_client"), "server"),
+    **dict.fromkeys(("starlette", "uvicorn", "prometheus_client", "jiter", "orjson"), "server"),
 }
 
 

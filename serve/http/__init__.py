@@ -1,0 +1,1 @@
+"""`growboost serve`: one exported model behind HTTP."""

@@ -1,0 +1,72 @@
+"""What both scoring routes share: the limits of a request, reading its body, and JSON in and out."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jiter
+import numpy as np
+import orjson
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+from growboost.models import InputError, Schema
+
+MAX_BODY_BYTES = 32 * 2**20
+MAX_ROWS = 100_000
+MAX_REPLY_VALUES = 4_000_000
+
+
+class Job(NamedTuple):
+    """A request that has been understood: its rows, and how to answer once the graph's outputs are known."""
+
+    numeric: np.ndarray
+    categorical: np.ndarray
+    reply: Callable[[dict[str, np.ndarray]], Response]
+    is_slow: bool = False
+
+
+class JsonReply(Response):
+    media_type = "application/json"
+
+    def render(self, content: Any) -> bytes:
+        return to_json(content)
+
+
+def to_json(content: Any) -> bytes:
+    return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def from_json(text: bytes) -> Any:
+    """A bare NaN, which tritonclient and Python's own json module write, is accepted."""
+    try:
+        return jiter.from_json(text, allow_inf_nan=True, catch_duplicate_keys=True, cache_mode="none")
+    except ValueError as error:
+        raise InputError(f"The body is not valid JSON ({error}).") from None
+
+
+async def read_body(request: Request) -> bytes:
+    """Refuse a body past the limit by its declared length or, if it has none, as soon as it gets there."""
+    if request.headers.get("content-encoding", "identity") != "identity":
+        raise HTTPException(415, "Content-Encoding is not supported; send the body uncompressed.")
+    _check_bytes(int(request.headers.get("content-length", 0)))
+    parts, n_bytes = [], 0
+    async for part in request.stream():
+        parts.append(part)
+        n_bytes += len(part)
+        _check_bytes(n_bytes)
+    return b"".join(parts)
+
+
+def max_rows(schema: Schema) -> int:
+    return min(MAX_ROWS, MAX_REPLY_VALUES // (len(schema.outputs) + len(schema.classes)))
+
+
+def check_rows(n_rows: int, limit: int, holder: str) -> None:
+    if n_rows > limit:
+        raise HTTPException(413, f"{holder} has {n_rows:,} rows, and the limit is {limit:,}; split the request.")
+
+
+def _check_bytes(n_bytes: int) -> None:
+    if n_bytes > MAX_BODY_BYTES:
+        raise HTTPException(413, f"The body is past the limit of {MAX_BODY_BYTES:,} bytes; split the request.")

@@ -1,0 +1,64 @@
+"""`POST /predict`: JSON records by column name in, the columns of `growboost predict` out."""
+
+import re
+
+import numpy as np
+from starlette.requests import Request
+from starlette.responses import Response
+
+from growboost.models import InputError
+from growboost.serve.batch import prediction_columns
+from growboost.serve.explain import explain, plan_for
+from growboost.serve.http.messages import Job, JsonReply, check_rows, from_json, max_rows
+from growboost.serve.predictor import Predictor
+from growboost.tables import to_inputs
+
+MAX_EXPLAINED_ROWS = 1000
+MAX_EXPLAINED_CELLS = 2**28  # Values that pass through the graph for one request; this binds on wide models.
+
+
+class Records:
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor, schema = predictor, predictor.schema
+        no_rows = {output.name: np.empty((0, output.width)) for output in predictor.outputs}
+        self.names = list(prediction_columns(schema, no_rows))
+        self.max_rows = max_rows(schema)
+        cells_a_row = plan_for(len(schema.columns)).count * len(schema.columns)
+        self.max_explained_rows = min(max(MAX_EXPLAINED_CELLS // cells_a_row, 1), MAX_EXPLAINED_ROWS, self.max_rows)
+
+    def parse(self, request: Request, body: bytes) -> Job:
+        """One object is answered with one object, and a list with a list."""
+        n_reasons = _n_reasons(request)
+        content = from_json(body)
+        records = content if type(content) is list else [content]
+        if n_reasons:
+            check_rows(len(records), self.max_explained_rows, "This request with 'explain'")
+        check_rows(len(records), self.max_rows, "This request")
+        for number, record in enumerate(records, 1):
+            if type(record) is not dict:
+                raise InputError(f"Row {number} is not an object; send an object of columns, or a list of them.")
+        numeric, categorical = to_inputs(records, self._predictor.schema)
+
+        def reply(outputs: dict[str, np.ndarray]) -> Response:
+            rows = outputs["prediction"].tolist()
+            if "probabilities" in outputs:
+                rows = map(list.__add__, rows, outputs["probabilities"].tolist())
+            answers = [dict(zip(self.names, row, strict=True)) for row in rows]
+            if n_reasons:
+                reasons = explain(self._predictor, numeric, categorical, n_reasons).to_dicts()
+                answers = [answer | more for answer, more in zip(answers, reasons, strict=True)]
+            return JsonReply(answers if type(content) is list else answers[0])
+
+        return Job(numeric, categorical, reply, is_slow=n_reasons > 0)
+
+
+def _n_reasons(request: Request) -> int:
+    if not request.scope["query_string"]:
+        return 0
+    for name in request.query_params:
+        if name != "explain":
+            raise InputError(f"There is no query parameter {name!r}; the only one is 'explain'.")
+    text = request.query_params.get("explain", "")
+    if not re.fullmatch("[1-9][0-9]{0,8}", text):
+        raise InputError("'explain' must be a whole number of 1 or more: how many reasons to give.")
+    return int(text)
