@@ -147,7 +147,7 @@ def _summarise(bootstrap: Bootstrap, ours: Draws, theirs: Draws) -> dict[str, di
     summary = {}
     for name, draws in ours.items():
         low, high = bootstrap.interval(draws)
-        summary[name] = _numbers(value=draws[0], low=low, high=high, baseline=theirs[name][0])
+        summary[name] = json_numbers(value=draws[0], low=low, high=high, baseline=theirs[name][0])
     return summary
 
 
@@ -166,7 +166,7 @@ def _threshold_table(
         flagged = decide(scores, threshold).astype(np.float64)
         flagged_weight, found = weights @ flagged, positives @ flagged
         table.append(
-            _numbers(
+            json_numbers(
                 threshold=threshold,
                 flagged=ratio(flagged_weight, weights.sum()),
                 precision=ratio(found, flagged_weight),
@@ -177,6 +177,6 @@ def _threshold_table(
     return table
 
 
-def _numbers(**values: Any) -> dict[str, float | None]:
+def json_numbers(**values: Any) -> dict[str, float | None]:
     """Plain floats, with None for what JSON cannot hold."""
     return {name: float(value) if math.isfinite(value) else None for name, value in values.items()}
