@@ -122,12 +122,12 @@ def with_names(
 def tabulate(figures: dict[str, Any]) -> list[TextTable]:
     """The main table, then the breakdown or the thresholds, of figures that have been through `with_names`."""
     header = ("Model", f"{figures['confidence']:.0%} interval", "Baseline")
-    rows = [_metric_row(name, figure) for name, figure in figures["metrics"].items()]
+    rows = [metric_row(name, figure) for name, figure in figures["metrics"].items()]
     tables = [TextTable("Metrics", ("Metric", *header), rows, _main_note(figures))]
     for kind, heading in (("targets", "Target"), ("quantiles", "Quantile")):
         if kind in figures:
             rows = [
-                (printable(part["name"]), *_metric_row(name, figure))
+                (printable(part["name"]), *metric_row(name, figure))
                 for part in figures[kind]
                 for name, figure in part.items()
                 if name != "name"
@@ -155,7 +155,7 @@ def importance_table(importance: dict[str, Any]) -> TextTable:
     return TextTable("Importance", ("Column", change, "Spread"), rows, note)
 
 
-def _metric_row(name: str, figure: dict[str, float | None]) -> tuple[str, ...]:
+def metric_row(name: str, figure: dict[str, float | None]) -> tuple[str, ...]:
     value, low, high, baseline = (format_metric(name, figure[key]) for key in ("value", "low", "high", "baseline"))
     return LABELS[name], value, UNDEFINED if figure["low"] is None else f"{low} to {high}", baseline
 

@@ -1,0 +1,115 @@
+"""The report's tables and text: the model at a glance, how the table differs from training, how to call the file."""
+
+from typing import Any
+
+import numpy as np
+
+from growboost.metrics.display import UNDEFINED, TextTable, count, printable, share
+from growboost.models import Column, Model, Schema
+from growboost.report.model_charts import describe_size, kind_of
+from growboost.serve.drift import KINDS
+from growboost.serve.metadata import Layout
+
+_UNITS = {
+    "number": "number",
+    "boolean": "1 or 0",
+    "date": "seconds since 1970 UTC",
+    "datetime": "seconds since 1970 UTC",
+    "time": "seconds since midnight",
+    "category": "text",
+}
+
+
+def model_facts(model: Model) -> dict[str, str]:
+    schema, members = model.schema, model.members
+    kinds = list(map(kind_of, members))
+    if len(members) == 1:
+        body = f"{kinds[0]}: {describe_size(members[0])}"
+    else:
+        parts = " and ".join(
+            count(kinds.count(kind), kind.replace("Forest", "forest")) for kind in dict.fromkeys(kinds)
+        )
+        body = f"A {'blend' if len(set(kinds)) > 1 else 'bag'} of {parts}"
+    task = {
+        "regression": "Quantile regression" if schema.quantiles else "Regression",
+        "binary": "Two classes",
+        "multiclass": f"{len(schema.classes):,} classes",
+        "ranking": f"Ranking within each {printable(schema.group or 'query')}",
+    }[schema.task]
+    trained = f"{count(model.training.n_rows, 'row')}, {count(len(schema.columns), 'column')}"
+    return {
+        "Task": task,
+        "Model": body,
+        "Trained on": trained,
+        "Validated on": printable(model.training.split or "none"),
+    }
+
+
+def drift_table(schema: Schema, figures: dict[str, Any]) -> TextTable:
+    """One row for each column that differs, the most affected first."""
+    drift, n_rows = figures["drift"], figures["table_rows"]
+    columns = sorted((c for c in schema.columns if c.name in drift), key=lambda c: -sum(drift[c.name].values()))
+    rows = []
+    for column in columns:
+        counts = (drift[column.name].get(kind) for kind in KINDS)
+        cells = (f"{found:,} ({share(found / n_rows)})" if found else UNDEFINED for found in counts)
+        rows.append((printable(column.name), share(column.gap_rate), *cells))
+    note = (
+        f"Counted over all {count(n_rows, 'row')}. Gaps are new where there are clearly more than in training. "
+        "A far value lies outside the usual range by more than that range's width."
+    )
+    header = ("Column", "Gaps in training", "New gaps", "Unseen categories", "Far out of range")
+    return TextTable(f"{len(rows):,} of {count(len(schema.columns), 'column')} changed", header, rows, note)
+
+
+def inputs_table(schema: Schema) -> TextTable:
+    rows = [
+        (f"{kind}[{position}]", printable(column.name), _UNITS[column.type], _usual(column), share(column.gap_rate))
+        for kind, columns in (("numeric", schema.numeric), ("categorical", schema.categorical))
+        for position, column in enumerate(columns)
+    ]
+    note = "A gap is NaN in numeric (float64) and the empty string in categorical. Unseen categories are allowed."
+    return TextTable(
+        "Inputs, in order", ("Position", "Column", "Send as", "In training", "Gaps"), rows, note, n_names=4
+    )
+
+
+def left_out_table(schema: Schema) -> TextTable:
+    rows = [(printable(name), printable(reason)) for name, reason in schema.left_out.items()]
+    return TextTable("Columns that the model does not read", ("Column", "Why"), rows, n_names=2)
+
+
+def snippet(schema: Schema) -> str:
+    """A Python program that scores a made-up typical row with plain onnxruntime. Users' text appears as literals."""
+    lines = ["import numpy as np", "import onnxruntime", ""]
+    tensors = Layout().tensors(schema)
+    for tensor in tensors:
+        lines.append(f"{tensor.name} = [")
+        for column in getattr(schema, tensor.kind):
+            value = column.typical if column.type == "category" else _rounded(column)
+            lines.append(f"    {value!r},  # {column.name!r}")
+        lines.append("]")
+    lines += ["inputs = {", *(f'    "{t.name}": np.array([{t.name}], dtype="{t.dtype}"),' for t in tensors), "}", ""]
+    outputs = "prediction, probabilities" if schema.classes else "prediction"
+    lines.append('session = onnxruntime.InferenceSession("model.onnx")')
+    lines.append(f"[{outputs}] = session.run(None, inputs)")
+    order = schema.classes or (schema.outputs if len(schema.outputs) > 1 else ())
+    lines.append(f"print({outputs})" + (f"  # In the order {list(order)!r}" if order else ""))
+    return "\n".join(lines)
+
+
+def _rounded(column: Column) -> float:
+    """The typical value, which is often one row's own, cut to a few digits or to the day."""
+    value = float(column.typical)
+    return value // 86_400 * 86_400 if column.type in ("date", "datetime") else float(f"{value:.3g}")
+
+
+def _usual(column: Column) -> str:
+    if column.type == "category":
+        return count(sum(map(bool, column.levels)), "category", "categories")
+    if column.usual is None or column.type == "boolean":
+        return UNDEFINED
+    if column.type == "number":
+        return " to ".join(f"{float(f'{end:.4g}'):,.12g}" for end in column.usual)
+    moments = (np.datetime64(int(end), "s") for end in column.usual)
+    return " to ".join(str(moment)[11:16] if column.type == "time" else str(moment)[:-9] for moment in moments)

@@ -1,0 +1,120 @@
+"""Charts of the model itself: its error as it grew, its members' weights, and each learner's part."""
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from growboost.export.graph import build_graph
+from growboost.metrics.display import LABELS, count, printable, share
+from growboost.models import History, Link, Member, Model, Network, Training
+from growboost.report.chart import INK, MAIN, MUTED, SECOND, Chart, finish, name_rows, new_axes
+from growboost.serve import Predictor
+from growboost.serve.examples import Examples
+from growboost.serve.metadata import Decision, Layout
+
+LEARNER_ROWS = 1000
+MAX_LEARNER_SCORES = 32  # Raw scores a learner. With more classes than this, an even selection stands for all.
+
+
+def model_charts(model: Model, sample: Examples) -> Iterator[Chart]:
+    for kind in dict.fromkeys(map(kind_of, model.members)):
+        histories = [member.history for member in model.members if kind_of(member) == kind and member.history.steps]
+        if histories:
+            yield _growth(kind, histories)
+    if len({member.weight for member in model.members}) > 1 or len(set(map(kind_of, model.members))) > 1:
+        yield _weights(model.members)
+    networks = [member for member in model.members if isinstance(member.body, Network) and member.body.boost_rates.size]
+    if networks:
+        which = f" Shown for the first of {len(networks)} GrowNets." if len(networks) > 1 else ""
+        yield from _learners(model, networks[0], sample, which)
+
+
+def kind_of(member: Member) -> str:
+    return "GrowNet" if isinstance(member.body, Network) else "Forest"
+
+
+def describe_size(member: Member) -> str:
+    body = member.body
+    if isinstance(body, Network):
+        n_learners, n_layers, d_hidden = body.biases.shape
+        return f"{count(n_learners, 'learner')} with {count(n_layers, 'hidden layer')} of {count(d_hidden, 'unit')}"
+    return f"{count(len(body.output), 'tree')} with {count(int((body.feature < 0).sum()), 'leaf', 'leaves')}"
+
+
+def learner_parts(model: Model, member: Member, sample: Examples) -> np.ndarray:
+    """(n_rows, n_learners, n_raw): what each learner adds to the raw scores, its boost rate included.
+
+    The same network is exported with an output for each learner, so that the graph does the arithmetic.
+    """
+    network = member.body
+    assert isinstance(network, Network)
+    n_learners, d_hidden, n_raw = network.heads.shape
+    own_heads = network.heads[..., :: -(-n_raw // MAX_LEARNER_SCORES)]
+    heads = np.einsum("khr,kj->khjr", own_heads, np.eye(n_learners, dtype=np.float32)).reshape(n_learners, d_hidden, -1)
+    body = replace(network, heads=heads, constant=np.zeros(heads.shape[2], np.float32))
+    targets = tuple(map(str, range(heads.shape[2])))
+    schema = replace(model.schema, task="regression", targets=targets, classes=(), quantiles=())
+    split = Model(schema, (replace(member, body=body, link=Link("identity"), weight=1.0),), model.probe, Training())
+    predictor = Predictor(build_graph(split, Layout(), Decision()), device="cpu")
+    return predictor.scores(sample.numeric, sample.categorical).reshape(len(sample), n_learners, -1)
+
+
+def _growth(kind: str, histories: list[History]) -> Chart:
+    by_stage, metric = histories[0].unit == "stage", histories[0].metric
+    axes = new_axes("Stage" if by_stage else "Leaves", LABELS.get(metric, printable(metric)))
+    _whole_ticks(axes)
+    style = {} if len(histories) == 1 else {"linewidth": 1.2, "alpha": 0.7}
+    for history in histories:
+        marker = "o" if len(history.steps) <= 12 else ""
+        for errors, colour in ((history.train, MUTED), (history.valid, MAIN)):
+            axes.plot(history.steps[: len(errors)], errors, color=colour, marker=marker, markersize=4, **style)
+        axes.axvline(history.chosen, color=SECOND, linewidth=1.2, linestyle="--")
+    validated = any(history.valid for history in histories)
+    chosen = ", ".join(f"{step:,}" for step in sorted({history.chosen for history in histories}))
+    legend = [("Training", MUTED), *[("Validation", MAIN)] * validated, (f"Chosen: {chosen}", SECOND)]
+    caption = "Lower is better. " + ("The model was kept as it stood at the mark." if validated else "")
+    if len(histories) > 1:
+        caption += f" Each of the {len(histories)} members has its own lines."
+    return finish(axes, f"{kind} error by {'stage' if by_stage else 'number of leaves'}", caption, legend)
+
+
+def _weights(members: tuple[Member, ...]) -> Chart:
+    kinds = list(map(kind_of, members))
+    totals = Counter(kinds)
+    names = [f"{kind} {kinds[:end].count(kind)}" if totals[kind] > 1 else kind for end, kind in enumerate(kinds, 1)]
+    axes = new_axes("Weight", height=max(300, 60 + 20 * len(members)))
+    weights = [member.weight for member in members]
+    bars = axes.barh(range(len(members)), weights, min(0.7, 0.16 * len(members)), color=MAIN)
+    axes.bar_label(bars, list(map(share, weights)), padding=5, color=INK)
+    name_rows(axes, names, 20)
+    axes.set_xlim(0, 1.2 * max(weights))
+    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    return finish(axes, "Members' weights", "A score is the weighted mean of the members' scores.")
+
+
+def _learners(model: Model, member: Member, sample: Examples, which: str) -> Iterator[Chart]:
+    assert isinstance(member.body, Network)
+    movement = np.sqrt(learner_parts(model, member, sample.head(LEARNER_ROWS)).var(axis=0).mean(axis=1))
+    for title, y_label, values, caption in (
+        ("Boost rates", "Boost rate", member.body.boost_rates, "The factor on each learner's output."),
+        (
+            "What each learner adds",
+            "Spread of its part",
+            movement,
+            "How much each learner's part of the raw score varies from row to row, in the finished model.",
+        ),
+    ):
+        axes = new_axes("Learner", y_label)
+        _whole_ticks(axes)
+        axes.bar(np.arange(len(values)) + 1, values, 0.75, color=MAIN)
+        axes.set_xlim(0.3, max(len(values), 4) + 0.7)
+        axes.grid(False, axis="x")
+        yield finish(axes, title, caption + which)
+
+
+def _whole_ticks(axes: Axes) -> None:
+    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))

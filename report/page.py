@@ -1,0 +1,93 @@
+"""Gathering the report's figures and charts, and filling in its template."""
+
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import jinja2
+from markupsafe import Markup
+
+from growboost.export import graph_bytes
+from growboost.metrics import display
+from growboost.models import Model, atomic_output, check_output
+from growboost.report import facts
+from growboost.report.chart import chart_style
+from growboost.report.class_charts import class_charts
+from growboost.report.column_charts import effect_charts, importance_chart
+from growboost.report.model_charts import model_charts
+from growboost.report.rank_charts import rank_charts
+from growboost.report.value_charts import value_charts
+from growboost.serve import Predictor
+from growboost.serve.evaluate import OnProgress, evaluate_table
+from growboost.serve.examples import affordable_rows, storable_rows
+from growboost.tables import Table
+
+MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS = 10_000, 200_000
+SCORING_SECONDS = 6.0
+N_TILES = 4
+
+_TASK_CHARTS = {"regression": value_charts, "binary": class_charts, "multiclass": class_charts, "ranking": rank_charts}
+_TILE_METRICS = ("pinball", "interval_coverage", "rmse", "mae", "r2", "auc", "pr_auc", "log_loss", "accuracy")
+
+
+def write_report(
+    model: Model, table: Table, path: str | Path, *, on_progress: OnProgress = lambda done, step: None
+) -> dict[str, Any]:
+    """Write the page, and return its figures as `evaluate --json --importance` has them."""
+    check_output(path, table.files)
+    predictor, schema = Predictor(graph_bytes(model), device="cpu"), model.schema
+    affordable = min(affordable_rows(predictor, SCORING_SECONDS), storable_rows(predictor))
+    sample_rows = min(max(affordable, MIN_SAMPLE_ROWS), MAX_SAMPLE_ROWS)
+    evaluation = evaluate_table(predictor, table, importance=True, sample_rows=sample_rows, on_progress=on_progress)
+    figures, sample = evaluation.figures, evaluation.rows
+
+    on_progress(0.0, "Drawing")
+    with chart_style():
+        charts = {
+            "quality": list(_TASK_CHARTS[schema.task](schema, evaluation)),
+            "importance": importance_chart(figures["importance"]),
+            "effects": list(effect_charts(predictor, sample, figures["importance"])),
+            "model": list(model_charts(model, sample)),
+        }
+    page = _template().render(
+        targets=list(map(display.printable, schema.targets)),
+        verb="Ranking by" if schema.task == "ranking" else "Predicting",
+        table_name=display.printable(Path(table.name).name),  # The folders above it are no reader's business.
+        judged=display.describe_rows(figures),
+        sampled_from=_sampled_from(figures),
+        facts=facts.model_facts(model),
+        caveats=display.caveats(figures),
+        in_sample=figures["in_sample"],
+        tiles=_tiles(figures),
+        tables=display.tabulate(figures),
+        charts=charts,
+        importance=display.importance_table(figures["importance"]),
+        drift=facts.drift_table(schema, figures),
+        inputs=facts.inputs_table(schema),
+        left_out=facts.left_out_table(schema),
+        snippet=facts.snippet(schema),
+    )
+    with atomic_output(path) as scratch:
+        scratch.write_text(page, encoding="utf-8")
+    return figures
+
+
+def _sampled_from(figures: dict[str, Any]) -> str:
+    """The rows that the sample was drawn from, or nothing if every row was judged."""
+    n_known = figures["table_rows"] - figures["rows_without_target"]
+    return display.count(n_known, "row") if figures["rows"] < n_known else ""
+
+
+def _tiles(figures: dict[str, Any]) -> list[tuple[str, ...]]:
+    metrics = figures["metrics"]
+    names = [name for name in _TILE_METRICS if name in metrics] or list(metrics)
+    return [display.metric_row(name, metrics[name]) for name in names[:N_TILES]]
+
+
+def _template() -> jinja2.Template:
+    files = resources.files("growboost.report")
+    environment = jinja2.Environment(
+        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    style = Markup((files / "page.css").read_text(encoding="utf-8"))
+    return environment.from_string((files / "page.html").read_text(encoding="utf-8"), {"style": style})

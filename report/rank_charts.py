@@ -1,0 +1,40 @@
+"""Charts of a ranker: NDCG by rank, and its spread across queries."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from growboost.metrics.averages import average
+from growboost.metrics.bootstrap import Bootstrap
+from growboost.metrics.ranking import Queries
+from growboost.models import Schema
+from growboost.report.chart import MAIN, MUTED, Chart, finish, new_axes
+from growboost.serve.evaluate import Evaluation
+
+DEEPEST_RANK = 20
+
+
+def rank_charts(schema: Schema, evaluation: Evaluation) -> Iterator[Chart]:
+    rows = evaluation.rows
+    queries = Queries(rows.y, rows.group, rows.weight)
+    ours, tied = (queries.ndcg(scores, DEEPEST_RANK) for scores in (evaluation.scores, np.zeros(len(rows.y))))
+    bootstrap = Bootstrap(queries.n_judged, queries.weight)
+
+    axes = new_axes("Rank k", "NDCG@k")
+    ranks = np.arange(ours.shape[1]) + 1
+    low, high = np.transpose([bootstrap.interval(bootstrap.mean(column)) for column in ours.T])
+    axes.fill_between(ranks, low, high, color=MAIN, alpha=0.15, linewidth=0)
+    axes.plot(ranks, average(ours, queries.weight), "o-", color=MAIN, markersize=4)
+    axes.plot(ranks, average(tied, queries.weight), "--", color=MUTED, linewidth=1.5)
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+    legend = [("Model, with its interval", MAIN), ("Random order", MUTED)]
+    yield finish(axes, "NDCG by rank", "How close the first k rows come to the best possible order.", legend)
+
+    axes = new_axes("NDCG@10 of one query", "Share of queries")
+    for by_rank, style in ((ours, {"color": MAIN, "fill": True, "alpha": 0.85}), (tied, {"color": MUTED, "lw": 2})):
+        totals, edges = np.histogram(by_rank[:, :10][:, -1], 10, (0, 1), weights=bootstrap.weight)
+        axes.stairs(totals / (totals.sum() or 1), edges, **style)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    legend = [("Model", MAIN), ("Random order", MUTED)]
+    yield finish(axes, "NDCG by query", "A good mean can hide queries that are served badly.", legend)
