@@ -1,0 +1,173 @@
+"""The embedding that all learners share: one table of slots, in which every channel looks up its feature's position.
+
+The table has three parts. A *curve* is a learned function of a number: its slots are a fixed basis times its
+parameters. A *level* channel is learned slot by slot, for a category. A *fixed* channel is not learned at all.
+"""
+
+from dataclasses import dataclass, replace
+from types import ModuleType
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from growboost.models import Category, Curve, Encoder, InputError, Number
+from growboost.train.features import list_numbers, number_values
+from growboost.train.grownet.knots import curve_positions, place_knots
+from growboost.train.grownet.recipe import Recipe
+from growboost.train.grownet.weights import Weights
+from growboost.train.problem import Problem
+
+MAX_ONE_HOT = 16  # A category with more levels gets learned channels.
+MAX_ONE_HOT_ALONE = 128  # The commonest levels that are kept when there is no embedding.
+D_LEVELS = 8
+MIN_LEVEL_ROWS = 3  # A rarer level of a learned category counts as unknown.
+NO_VALUES = np.empty(0, np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class _Feature:
+    """A curve has a `basis` (n_slots, n_slots), parameters by slots; a fixed feature has `values` (width, n_slots)."""
+
+    n_slots: int
+    width: int
+    basis: np.ndarray | None = None
+    values: np.ndarray | None = None
+
+
+class Embedding:
+    """`blank` is an `Encoder` with knots and levels but no values yet, which is enough to find positions."""
+
+    def __init__(
+        self, problem: Problem, recipe: Recipe, n_rows: int, kernels: ModuleType, device: torch.device
+    ) -> None:
+        numbers = [_fit_number(number, problem, recipe) for number in list_numbers(problem)]
+        categories = [_fit_category(index, problem, recipe, n_rows) for index in range(len(problem.schema.categorical))]
+        if not numbers and not categories:
+            raise InputError("No column is left to learn from; give the table a column that varies.")
+        self.blank = Encoder(tuple(number for number, _ in numbers), tuple(category for category, _ in categories))
+        self.kernels, self.n_bags = kernels, recipe.n_bags
+        self._features = [feature for _, feature in [*numbers, *categories]]
+        self._lay_out(recipe.d_embedding, device)
+
+    @property
+    def n_channels(self) -> int:
+        return len(self._source)
+
+    def initialise(self, weights: Weights, generator: torch.Generator) -> None:
+        """Start each curve as a random multiple of its smoothly clipped number."""
+        self._curves(weights.curves)[..., 0].uniform_(-1, 1, generator=generator)
+        weights.levels.uniform_(-0.1, 0.1, generator=generator)
+
+    def load(self, weights: Weights) -> None:
+        """Fill the table from `weights`."""
+        if self.n_curve_values:
+            torch.bmm(self._curves(weights.curves), self._basis, out=self._table_curves)
+        if self.n_level_values:
+            self._table_levels.copy_(weights.levels)
+
+    def forward(self, positions: Tensor) -> Tensor:
+        """(n_bags, n_rows, n_features) positions to (n_bags, n_rows, n_channels)."""
+        x = positions.new_empty(*positions.shape[:2], self.n_channels)
+        self.kernels.look_up(self._table, positions, self._source, self._base, x)
+        return x
+
+    def backward(self, positions: Tensor, d_x: Tensor, gradient: Weights) -> None:
+        self.kernels.look_up_backward(self._d_table, positions, self._source, self._base, d_x)
+        if self.n_curve_values:
+            d_curves = self._curves(self._d_table[: self.n_curve_values])
+            torch.bmm(d_curves, self._basis_transposed, out=self._curves(gradient.curves))
+        if self.n_level_values:
+            gradient.levels.copy_(self._d_table[self.n_curve_values :])
+
+    def encoder(self, bag: int) -> Encoder:
+        """Return one bag's part of the table, as last loaded."""
+        table = self._table.cpu().numpy()
+        bases = np.split(self._base[bag].cpu().numpy(), np.cumsum([feature.width for feature in self._features]))
+        slots = (
+            table[np.arange(feature.n_slots)[:, None] + base]
+            for feature, base in zip(self._features, bases[:-1], strict=True)
+        )
+        numbers = [
+            replace(number, curve=replace(number.curve, values=values[1:], gap=values[0]))  # type: ignore[type-var]
+            for number, values in zip(self.blank.numbers, slots, strict=False)
+        ]
+        categories = [replace(blank, values=values) for blank, values in zip(self.blank.categories, slots, strict=True)]
+        return Encoder(tuple(numbers), tuple(categories))
+
+    def _curves(self, flat: Tensor) -> Tensor:
+        return flat.view(self._curve_shape)
+
+    def _lay_out(self, d_embedding: int, device: torch.device) -> None:
+        bases = [feature.basis for feature in self._features if feature.basis is not None]
+        n_slots = max(map(len, bases), default=1)
+        basis = np.zeros((len(bases), n_slots, n_slots), np.float32)
+        for padded, own in zip(basis, bases, strict=True):
+            padded[: len(own), : len(own)] = own
+        self._curve_shape = (len(bases), self.n_bags * d_embedding, n_slots)
+        self.n_curve_values = int(np.prod(self._curve_shape))
+        learned = [feature for feature in self._features if feature.basis is None and feature.values is None]
+        self.n_level_values = self.n_bags * sum(feature.width * feature.n_slots for feature in learned)
+
+        n_learned = self.n_curve_values + self.n_level_values
+        next_slot = {"curve": 0, "level": self.n_curve_values, "fixed": n_learned}
+        base, fixed = [], [np.zeros(n_learned)]
+        for feature in self._features:
+            part = "curve" if feature.basis is not None else "level" if feature.values is None else "fixed"
+            stride, copies = n_slots if part == "curve" else feature.n_slots, 1 if part == "fixed" else self.n_bags
+            starts = next_slot[part] + stride * np.arange(copies * feature.width).reshape(copies, -1)
+            base.append(np.broadcast_to(starts, (self.n_bags, feature.width)))
+            next_slot[part] += stride * starts.size
+            if feature.values is not None:
+                fixed.append(feature.values.ravel())
+
+        source = np.repeat(np.arange(len(self._features)), [feature.width for feature in self._features])
+        self._source = torch.tensor(source, dtype=torch.int32, device=device)
+        self._base = torch.tensor(np.hstack(base), dtype=torch.int32, device=device).contiguous()
+        self._basis = torch.from_numpy(basis).to(device)
+        self._basis_transposed = self._basis.mT.contiguous()
+        self._table = torch.tensor(np.concatenate(fixed), dtype=torch.float32, device=device)
+        self._table_curves = self._curves(self._table[: self.n_curve_values])
+        self._table_levels = self._table[self.n_curve_values : n_learned]
+        self._d_table = torch.zeros(n_learned, device=device)
+
+
+def _fit_number(number: Number, problem: Problem, recipe: Recipe) -> tuple[Number, _Feature]:
+    values = number_values(number, problem.schema, problem.sample.features)
+    curve = Curve(*place_knots(values, recipe.n_bins), NO_VALUES, NO_VALUES)
+    positions = curve_positions(curve, values)
+    known = positions[positions > 0]
+    n_slots, has_gaps = len(curve.knots) + 1, len(known) < len(positions)
+    two_valued = n_slots == 3 and bool(np.isin(known, (1, 2)).all())
+
+    # Slot 0 starts where the median is, so a gap that training never saw scores as the median.
+    slots = np.arange(n_slots, dtype=float)
+    slots[0] = curve_positions(curve, np.array([curve.centre]))[0]
+    standard = np.interp(slots, np.arange(1, n_slots), curve.knots)
+    clipped = standard / np.sqrt(1 + standard**2 / 9)
+    is_gap = np.arange(n_slots) == 0
+    if not recipe.d_embedding or (two_valued and not has_gaps):
+        fixed = np.stack([slots - 1 if two_valued else clipped, *[is_gap] * has_gaps])
+        return replace(number, curve=curve), _Feature(n_slots, len(fixed), values=fixed)
+    # One ramp a bin, which rises across it and stays up, so that a step in the parameters is a step in the curve.
+    feet = np.arange(1, n_slots - 1)[:, None]
+    ramps = (slots - feet).clip(0, 1)
+    if len(known):
+        ramps -= (known[:: len(known) // 4096 + 1] - feet).clip(0, 1).mean(1, keepdims=True)
+    basis = np.vstack([clipped, is_gap, ramps])
+    return replace(number, curve=curve), _Feature(n_slots, recipe.d_embedding, basis=basis)
+
+
+def _fit_category(index: int, problem: Problem, recipe: Recipe, n_rows: int) -> tuple[Category, _Feature]:
+    texts = problem.sample.features[problem.schema.categorical[index].name].rename("text")
+    counts = texts.value_counts().sort("count", "text", descending=[True, False])
+    if recipe.d_embedding and len(counts) > MAX_ONE_HOT:
+        # A sample that is a small share of the table sees even a common level only once or twice.
+        min_rows = MIN_LEVEL_ROWS * len(problem.sample) / n_rows
+        levels = tuple(counts["text"].head(max(1, int((counts["count"] >= min_rows).sum()))))
+        return Category(index, levels, NO_VALUES), _Feature(len(levels) + 1, D_LEVELS)
+    counts = counts.head(MAX_ONE_HOT_ALONE)
+    # An unknown level is the average of the known ones.
+    values = np.column_stack([counts["count"].to_numpy() / len(texts), np.eye(len(counts))])
+    values = values[1:] if len(counts) == 2 else values
+    return Category(index, tuple(counts["text"]), NO_VALUES), _Feature(len(counts) + 1, len(values), values=values)

@@ -1,0 +1,146 @@
+"""A whole fit: encode, boost, judge each stage, and keep the best as members of a model."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from growboost.models import History, InputError, Member
+from growboost.train.grownet import peers
+from growboost.train.grownet.boost import empty_ensemble, run_stage
+from growboost.train.grownet.device import describe, kernels_for, pick_device, training_on
+from growboost.train.grownet.embedding import Embedding
+from growboost.train.grownet.encoded import Encoded, encode, encode_labels
+from growboost.train.grownet.finish import cut_idle_units, fold_batch_norm
+from growboost.train.grownet.judge import Candidate, Judge, shortlist
+from growboost.train.grownet.recipe import Recipe
+from growboost.train.grownet.schedule import plan_stages
+from growboost.train.grownet.source import open_source
+from growboost.train.grownet.state import State
+from growboost.train.grownet.steps import Setup
+from growboost.train.losses.choice import check_targets, choose_loss
+from growboost.train.problem import Problem
+from growboost.train.run import Run
+
+TRAIN_JUDGE_ROWS = 4096
+MAX_JUDGE_VALUES = 20_000_000
+MIN_EPOCH_STEPS = 16  # However small the table, a learner needs some steps to get anywhere.
+DIVERGED = 10  # A training error this many times the best constant's means that training has blown up.
+
+
+def fit_grownet(
+    problem: Problem, recipe_for: Callable[[int], Recipe], loss: str | Callable, device_name: str, run: Run
+) -> tuple[tuple[Member, ...], Recipe]:
+    """Return the members, and the recipe that repeats them. `recipe_for` takes the number of training rows."""
+    device = pick_device(device_name)
+    run.listener.note(f"Training GrowNet on {describe(device)}.")
+    n_rows = peers.total(len(problem.train))
+    with training_on(device):
+        trainer = _Trainer(problem, recipe_for(n_rows), n_rows, loss, device, run)
+        return trainer.finish(trainer.boost())
+
+
+class _Trainer:
+    def __init__(
+        self, problem: Problem, recipe: Recipe, n_rows: int, loss_name: str | Callable, device: torch.device, run: Run
+    ) -> None:
+        schema, sample = problem.schema, problem.sample
+        loss = choose_loss(loss_name, schema, recipe.huber_delta, device)
+        for rows in filter(None, (problem.train, problem.valid)):
+            check_targets(loss, schema, rows)
+        self.run, self.link = run, loss.adapt(sample.y)
+        kernels = kernels_for(device)
+        embedding = Embedding(problem, recipe, n_rows, kernels, device)
+        mean_weight = 1.0 if sample.weight is None else float(sample.weight.mean())
+        table = encode(problem.train, embedding.blank, schema, loss, mean_weight)
+
+        batch_size = _batch_size(recipe, table)
+        epoch_steps = max(MIN_EPOCH_STEPS, n_rows / peers.total(batch_size))
+        self.setup = Setup(recipe, loss, embedding, kernels, device, batch_size, epoch_steps)
+        self.source = open_source(table, batch_size, recipe.n_bags, device)
+        self.plans = plan_stages(recipe, epoch_steps)[: recipe.last_stage]
+        self.train = Judge(self.setup, table.sample(TRAIN_JUDGE_ROWS))
+        self.valid = None
+        if problem.valid:
+            valid = encode(problem.valid, embedding.blank, schema, loss, mean_weight)
+            row_values = max(valid.positions.shape[1], loss.n_raw(schema) * recipe.n_bags, 100)
+            self.valid = Judge(self.setup, valid.sample(MAX_JUDGE_VALUES // row_values))
+        labels = torch.from_numpy(encode_labels(sample, loss, mean_weight)[0][:-1])
+        self.constant = loss.start(labels[:, 1:], labels[:, 0], loss.n_raw(schema))
+
+    def boost(self) -> State:
+        state = State(empty_ensemble(self.setup, self.constant, self.run.seed))
+        constant_error = float(self.train.errors(state.ensemble.values).mean())
+        if record := self.run.load():
+            state = state.restored(record)
+        while state.stage < len(self.plans) and not state.stopped:
+            plan, advance = self.plans[state.stage], self._progress(state)
+            ensemble = run_stage(self.setup, self.source, state.ensemble, plan, self.run.seed, advance)
+            state = self._judged(replace(state, ensemble=ensemble), constant_error)
+            self.run.save(state.to_record())
+        self.run.listener.progress("GrowNet", 1.0, self._status(state, state.stage))
+        return state
+
+    def finish(self, state: State) -> tuple[tuple[Member, ...], Recipe]:
+        setup, recipe = self.setup, self.setup.recipe
+        if not state.candidates:
+            raise InputError(
+                f"Training diverged in its first stage; lower learning_rate from {recipe.learning_rate:g}."
+            )
+        if state.stopped == "diverged":
+            self.run.listener.note(
+                f"Stage {state.stage} diverged, so an earlier one is kept; try a lower learning_rate."
+            )
+        chosen = state.candidates[0]
+        weights = cut_idle_units(setup, chosen.weights, self.train.positions)
+        stages = tuple(range(1, len(state.train) + 1))
+        history = History("stage", setup.loss.metric, stages, state.train, state.valid, chosen.stage)
+        setup.embedding.load(weights)
+        members = tuple(
+            Member(setup.embedding.encoder(bag), weights.network(bag), self.link, history, 1 / recipe.n_bags)
+            for bag in range(recipe.n_bags)
+        )
+        return members, replace(recipe, last_stage=chosen.stage)
+
+    def _judged(self, state: State, constant_error: float) -> State:
+        """Return `state` with its newest stage recorded, and stopped if it should be. Every process decides alike."""
+        setup = self.setup
+        weights = fold_batch_norm(setup, state.ensemble.average, self.train.positions)
+        error = float(self.train.errors(weights).mean())
+        sound = bool(weights.flat.isfinite().all()) and error - constant_error <= DIVERGED * (abs(constant_error) + 0.1)
+        if peers.total(not sound):
+            return replace(state, stopped="diverged")
+        state = replace(state, train=(*state.train, setup.loss.report(error)))
+        if self.valid is None:
+            return replace(state, candidates=[Candidate(weights, np.array([error]))])
+        new = Candidate(weights, self.valid.errors(weights))
+        candidates = shortlist(state.candidates, new)
+        patience = setup.recipe.patience
+        stalled = peers.total(patience is not None and state.stage - candidates[-1].stage >= patience)
+        valid = (*state.valid, setup.loss.report(new.error))
+        return replace(state, candidates=candidates, valid=valid, stopped="stalled" if stalled else "")
+
+    def _progress(self, state: State) -> Callable[[int], None]:
+        """Return what the next stage reports its steps to. A step's work grows with the number of learners."""
+        work = [stage * (len(plan.growth) + len(plan.correction)) for stage, plan in enumerate(self.plans, 1)]
+        done, status = sum(work[: state.stage]), self._status(state, state.stage + 1)
+
+        def advance(n_steps: int) -> None:
+            nonlocal done
+            done += n_steps * (state.stage + 1)
+            self.run.listener.progress("GrowNet", min(done / sum(work), 0.999), status)
+
+        return advance
+
+    def _status(self, state: State, stage: int) -> str:
+        name, errors = ("validation", state.valid) if self.valid else ("training", state.train)
+        latest = f", {name} {self.setup.loss.metric} {errors[-1]:.5g}" if errors else ""
+        return f"stage {stage}/{len(self.plans)}{latest}"
+
+
+def _batch_size(recipe: Recipe, table: Encoded) -> int:
+    """This process's share of a batch: room for its longest query, in whole tiles of four rows."""
+    longest = 1 if table.queries is None else int(np.diff(table.queries).max())
+    return 4 * math.ceil(max(min(recipe.batch_size / peers.n_processes(), len(table)), longest) / 4)

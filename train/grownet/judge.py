@@ -1,0 +1,70 @@
+"""Judging the ensemble after each stage, and choosing the stage to keep."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from growboost.train.grownet.encoded import Encoded
+from growboost.train.grownet.steps import Setup
+from growboost.train.grownet.weights import Weights
+
+BATCH_ROWS = {"cpu": 512, "cuda": 16_384}
+TOLERANCE = 0.25  # In standard errors of the paired difference: a smaller stage this close to the best is as good.
+
+
+class Judge:
+    """Holds a bounded set of rows on the device."""
+
+    def __init__(self, setup: Setup, rows: Encoded) -> None:
+        self._setup = setup
+        self.positions, labels = (
+            torch.from_numpy(part[:-1]).to(setup.device) for part in (rows.positions, rows.labels)
+        )
+        self._weight, self._y = labels[:, 0], labels[:, 1:]
+
+    def raw_scores(self, weights: Weights) -> Tensor:
+        """Return (n_bags, n_rows, n_raw) for weights that have no batch norm."""
+        setup, n_rows, n_bags = self._setup, len(self.positions), weights.shape.n_bags
+        if not weights.shape.n_learners:
+            return weights.constant.expand(-1, n_rows, -1)
+        n_batches = math.ceil(n_rows / BATCH_ROWS[setup.device.type])
+        batch_size = 4 * math.ceil(n_rows / n_batches / 4)
+        learners = setup.learners(weights, batch_size)
+        setup.embedding.load(weights)
+        batches = (torch.arange(n_batches * batch_size, device=setup.device) % n_rows).split(batch_size)
+        encoded = (setup.embedding.forward(self.positions[rows].repeat(n_bags, 1, 1)) for rows in batches)
+        return torch.cat([learners.raw_scores(x) for x in encoded], 1)[:, :n_rows]
+
+    def errors(self, weights: Weights) -> np.ndarray:
+        """Return the loss's `errors` for the bags' mean raw scores."""
+        return self._setup.loss.errors(self.raw_scores(weights).mean(0), self._y, self._weight).cpu().numpy()
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A snapshot. Correction changes old learners, so an earlier stage is not a prefix of a later one."""
+
+    weights: Weights
+    errors: np.ndarray
+
+    @property
+    def stage(self) -> int:
+        return self.weights.shape.n_learners
+
+    @property
+    def error(self) -> float:
+        return float(self.errors.mean(dtype=np.float64))
+
+
+def shortlist(candidates: list[Candidate], new: Candidate) -> list[Candidate]:
+    """Return the stages that validation cannot tell from the best so far, smallest first and the best last."""
+    if candidates and not new.error < candidates[-1].error:
+        return candidates
+
+    def as_good(old: Candidate) -> bool:
+        return old.error - new.error <= TOLERANCE * (old.errors - new.errors).std() / math.sqrt(len(new.errors))
+
+    return [*filter(as_good, candidates), new]

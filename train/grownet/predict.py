@@ -1,0 +1,41 @@
+"""A fitted network's raw scores, by the trainer's plain twin, on the CPU."""
+
+import numpy as np
+import polars as pl
+import torch
+
+from growboost.models import Encoder, Member, Network, Schema
+from growboost.train.grownet.kernels import plain
+from growboost.train.grownet.knots import find_positions
+from growboost.train.grownet.learners import Learners
+from growboost.train.grownet.weights import Weights
+
+CHUNK_ROWS = 16_384
+BATCH_ROWS = 512
+
+
+def raw_scores(member: Member, schema: Schema, features: pl.DataFrame) -> np.ndarray:
+    """Return (n_rows, n_raw)."""
+    assert isinstance(member.body, Network)
+    weights = Weights.of(member.body)
+    table, source, base = _table(member.encoder)
+    raw = [torch.empty(0, weights.shape.n_raw)]
+    with torch.no_grad():
+        for chunk in features.iter_slices(CHUNK_ROWS):
+            # In float32, a position near the last slot would lose the last digits of its fraction.
+            positions = torch.from_numpy(find_positions(member.encoder, schema, chunk, np.float64))
+            for batch in positions.split(BATCH_ROWS):
+                x = torch.empty(1, len(batch), len(source))
+                plain.look_up(table, batch.contiguous()[None], source, base, x)
+                raw.append(Learners(weights, True, len(batch), plain).raw_scores(x)[0])
+    return torch.cat(raw).numpy()
+
+
+def _table(encoder: Encoder) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """Return the table, source and base that `look_up` takes."""
+    slots = [np.vstack([number.curve.gap, number.curve.values]) for number in encoder.numbers if number.curve]
+    slots += [category.values for category in encoder.categories]
+    source = np.repeat(np.arange(len(slots)), [values.shape[1] for values in slots])
+    lengths = np.array([len(values) for values in slots])[source]
+    table = np.concatenate([values.T.ravel() for values in slots])
+    return torch.from_numpy(table), torch.from_numpy(source), torch.from_numpy(lengths.cumsum() - lengths)[None]

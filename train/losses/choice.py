@@ -1,0 +1,55 @@
+"""From the `loss` parameter to a loss that suits the task and its targets."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+import torch
+
+from growboost.models import InputError, Schema
+from growboost.train.losses import classification, ranking, regression
+from growboost.train.losses.base import Loss
+from growboost.train.losses.custom import CustomLoss, CustomRankingLoss
+from growboost.train.problem import Rows
+
+
+def choose_loss(loss: str | Callable, schema: Schema, huber_delta: float, device: torch.device) -> Loss:
+    if callable(loss):
+        return (CustomRankingLoss if schema.task == "ranking" else CustomLoss)(loss, schema)
+    # Each task's first loss is its default.
+    by_task: dict[str, dict[str, Callable[[], Loss]]] = {
+        "regression": {
+            "squared_error": regression.SquaredError,
+            "absolute_error": regression.AbsoluteError,
+            "huber": partial(regression.HuberLoss, huber_delta),
+            "poisson": regression.PoissonLoss,
+            "quantile": partial(regression.QuantileLoss, schema.quantiles, device),
+        },
+        "binary": {"log_loss": classification.BinaryLogLoss},
+        "multiclass": {"log_loss": classification.SoftmaxLogLoss},
+        "ranking": {
+            "squared_error": ranking.SquaredGradeLoss,
+            "pairwise": ranking.PairwiseLoss,
+            "i_divergence": ranking.IDivergenceLoss,
+            "lambdarank": ranking.LambdaRankLoss,
+            "softmax": ranking.ListwiseLoss,
+        },
+    }
+    losses = by_task[schema.task]
+    if loss == "auto":
+        loss = "quantile" if schema.quantiles else next(iter(losses))
+    if loss not in losses:
+        raise InputError(f"loss={loss!r} does not suit a {schema.task} task; use one of {', '.join(losses)}.")
+    if schema.quantiles and len(schema.targets) > 1:
+        raise InputError("Quantiles are of one target; train a model for each target.")
+    return losses[loss]()
+
+
+def check_targets(loss: Loss, schema: Schema, rows: Rows) -> None:
+    refused = np.argwhere(~loss.accepts(rows.y))
+    if len(refused):
+        row, target = refused[np.argmin(rows.position[refused[:, 0]])]
+        raise InputError(
+            f"This loss needs {loss.needs}, but column {schema.targets[target]!r} has {rows.y[row, target]:g} "
+            f"in row {rows.position[row]}; correct such rows, or choose another loss or task."
+        )

@@ -1,0 +1,165 @@
+"""Ranking losses.
+
+A batch holds whole queries, each in adjacent rows. Each row's label says where its query lies, so a row meets the rest
+of its query in one (n_rows, longest query) tensor, with no loop over queries.
+"""
+
+from abc import abstractmethod
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from growboost.train.losses.base import Loss
+from growboost.train.losses.regression import PoissonLoss
+
+# The columns of a ranking label. GAIN is 2^grade - 1 over the query's ideal DCG; PLACE counts within the query.
+GRADE, GAIN, PLACE, SIZE = range(4)
+CUTOFF = 10
+MAX_GRADE = 1000
+
+
+class RankingLoss(Loss):
+    metric = f"1 - NDCG@{CUTOFF}"
+    needs = f"whole grades from 0 to {MAX_GRADE}"
+    longest = 1
+
+    def accepts(self, y: np.ndarray) -> np.ndarray:
+        return (y >= 0) & (y <= MAX_GRADE) & (y == np.floor(y))
+
+    def labels(self, y: np.ndarray, queries: np.ndarray | None) -> np.ndarray:
+        assert queries is not None
+        sizes = np.diff(queries)
+        self.longest = max(self.longest, int(sizes.max()))
+        query = np.repeat(np.arange(len(sizes)), sizes)
+        place = np.arange(len(y)) - queries[query]
+        gain = np.exp2(y[:, 0]) - 1
+        ideal = np.bincount(query, gain[np.lexsort((-gain, query))] / np.log2(place + 2) * (place < CUTOFF))
+        return np.stack([y[:, 0], gain / np.where(ideal > 0, ideal, 1)[query], place, sizes[query]], axis=1)
+
+    def errors(self, raw: Tensor, y: Tensor, weight: Tensor) -> Tensor:
+        """One less the NDCG of each query that has something relevant, or a zero if none has."""
+        place, weight = y[:, PLACE].cpu(), weight.cpu()
+        query = (place == 0).cumsum(0) - 1
+        order = torch.from_numpy(np.lexsort((-raw[:, 0].cpu().numpy(), query.numpy())))
+        gain = y[:, GAIN].cpu()[order]
+        ndcg = torch.bincount(query, gain / torch.log2(place + 2) * (place < CUTOFF))
+        weight = weight[place == 0]
+        counted = (torch.bincount(query, gain) > 0) & (weight > 0)
+        return (1 - ndcg[counted]) * weight[counted] / weight[counted].mean() if counted.any() else torch.zeros(1)
+
+    def partners(self, y: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the rows of each row's query, itself included, and which of them are real: (n_rows, longest) each."""
+        # A CUDA graph needs one shape for every batch. The CPU can take each batch's own.
+        longest = self.longest if y.is_cuda else int(y[:, SIZE].max())
+        places = torch.arange(longest, device=y.device)
+        first = torch.arange(len(y), device=y.device) - y[:, PLACE].long()
+        return (first[:, None] + places).clamp_(max=len(y) - 1), places < y[:, SIZE, None]
+
+
+class SquaredGradeLoss(RankingLoss):
+    def __call__(self, raw: Tensor, y: Tensor) -> Tensor:
+        return self.gradient(raw, y).square() / 2
+
+    def gradient(self, raw: Tensor, y: Tensor) -> Tensor:
+        return raw - y[:, GRADE, None]
+
+    def hessian(self, raw: Tensor, y: Tensor) -> Tensor:
+        return torch.ones_like(raw)
+
+    def start(self, y: Tensor, weight: Tensor, n_raw: int) -> Tensor:
+        return weight @ y[:, GRADE, None] / weight.sum()
+
+
+class IDivergenceLoss(RankingLoss):
+    """The generalized I-divergence of exp(raw) from grade + 1, which is the Poisson loss of that count."""
+
+    link = "exp"
+    poisson = PoissonLoss()
+
+    def __call__(self, raw: Tensor, y: Tensor) -> Tensor:
+        return self.poisson(raw, y[:, GRADE, None] + 1)
+
+    def gradient(self, raw: Tensor, y: Tensor) -> Tensor:
+        return self.poisson.gradient(raw, y[:, GRADE, None] + 1)
+
+    def hessian(self, raw: Tensor, y: Tensor) -> Tensor:
+        return self.poisson.hessian(raw, y[:, GRADE, None] + 1)
+
+
+class RelativeLoss(RankingLoss):
+    """A loss of the differences within a query, to which every constant is alike."""
+
+    def start(self, y: Tensor, weight: Tensor, n_raw: int) -> Tensor:
+        return torch.zeros(n_raw)
+
+
+class PairLoss(RelativeLoss):
+    """The logistic loss of each pair of rows with different grades, which the two rows share."""
+
+    @abstractmethod
+    def pair_weights(self, raw: Tensor, y: Tensor, others: Tensor, real: Tensor) -> Tensor:
+        """Return each pair's weight, the same from both sides, broadcastable to (n_rows, longest)."""
+
+    def __call__(self, raw: Tensor, y: Tensor) -> Tensor:
+        sign, margin, weight = self._pairs(raw, y)
+        return (weight * sign.abs() * functional.softplus(-sign * margin)).sum(1) / 2
+
+    def gradient(self, raw: Tensor, y: Tensor) -> Tensor:
+        sign, margin, weight = self._pairs(raw, y)
+        return -(weight * sign * (-sign * margin).sigmoid()).sum(1, keepdim=True)
+
+    def hessian(self, raw: Tensor, y: Tensor) -> Tensor:
+        """Every pair adds curvature; the paper prints a difference of two sums where their sum is meant."""
+        sign, margin, weight = self._pairs(raw, y)
+        return (weight * sign.abs() * margin.sigmoid() * (-margin).sigmoid()).sum(1, keepdim=True)
+
+    def _pairs(self, raw: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        others, real = self.partners(y)
+        sign = _differences(y[:, GRADE], others).sign_() * real
+        return sign, _differences(raw[:, 0], others), self.pair_weights(raw.detach(), y, others, real)
+
+
+class PairwiseLoss(PairLoss):
+    """RankNet (Burges 2010), over the query's size so that a row's loss does not grow with its query."""
+
+    def pair_weights(self, raw: Tensor, y: Tensor, others: Tensor, real: Tensor) -> Tensor:
+        return 1 / y[:, SIZE, None].clamp(min=1)
+
+
+class LambdaRankLoss(PairLoss):
+    """Each pair weighs as much as swapping it would change its query's NDCG (Burges 2010)."""
+
+    def pair_weights(self, raw: Tensor, y: Tensor, others: Tensor, real: Tensor) -> Tensor:
+        margin = _differences(raw[:, 0], others)
+        earlier = others < torch.arange(len(y), device=y.device)[:, None]
+        rank = (((margin < 0) | ((margin == 0) & earlier)) & real).sum(1)
+        discount = 1 / torch.log2(rank.to(raw.dtype) + 2)
+        return CUTOFF * (_differences(y[:, GAIN], others) * _differences(discount, others)).abs_()
+
+
+class ListwiseLoss(RelativeLoss):
+    """The cross-entropy between a query's gains and the softmax of its scores."""
+
+    def __call__(self, raw: Tensor, y: Tensor) -> Tensor:
+        return -CUTOFF * y[:, GAIN, None] * self._shares(raw, y)[0]
+
+    def gradient(self, raw: Tensor, y: Tensor) -> Tensor:
+        log_share, total = self._shares(raw, y)
+        return CUTOFF * (total * log_share.exp() - y[:, GAIN, None])
+
+    def hessian(self, raw: Tensor, y: Tensor) -> Tensor:
+        log_share, total = self._shares(raw, y)
+        return CUTOFF * total * log_share.exp() * (1 - log_share.exp())
+
+    def _shares(self, raw: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the log of each row's share of its query's softmax, and its query's total gain."""
+        others, real = self.partners(y)
+        scores = torch.where(real, raw[:, 0].take(others), torch.finfo(raw.dtype).min)
+        log_share = (raw - scores.logsumexp(1, keepdim=True)).clamp(max=0)  # A padding row has no query.
+        return log_share, (y[:, GAIN].take(others) * real).sum(1, keepdim=True)
+
+
+def _differences(values: Tensor, others: Tensor) -> Tensor:
+    return values[:, None] - values.take(others)
