@@ -49,10 +49,14 @@ def is_gap(value: Any) -> bool:
 
 def identity(text: str) -> str:
     """Return what all spellings of one category have in common."""
-    text = unicodedata.normalize("NFC", text.strip().rstrip("\0"))
+    text = unicodedata.normalize("NFC", _trim(text))
     if text[-1:] == "0" and (whole := _WHOLE.fullmatch(text)):
         return whole[1]
     return text.lower() if 1 < len(text) < 6 and text.lower() in TRUTHS else text
+
+
+def _trim(text: str) -> str:
+    return text.rstrip("\0").strip()  # Fixed-width exports pad with NUL.
 
 
 def are_codes(texts: Iterable[str]) -> bool:
@@ -63,7 +67,7 @@ def are_codes(texts: Iterable[str]) -> bool:
 
 def count_levels(counts: Iterable[tuple[Any, int]], own_gaps: Iterable[str] = ()) -> dict[str, int]:
     """Merge counted values into categories, commonest first, each under its commonest spelling. Gaps are dropped."""
-    spelled = sorted((-count, spell(value).strip()) for value, count in counts)
+    spelled = sorted((-count, _trim(spell(value))) for value, count in counts)
     gaps = {"", *(word.lower() for word in own_gaps)}
     if are_codes(text for _, text in spelled if text.lower() not in gaps):
         gaps |= GAPS
@@ -87,7 +91,7 @@ class Levels:
         text = spell(value)
         if text in self.exact:
             return text
-        text = text.strip()
+        text = _trim(text)
         if not text or any(text.lower() == word.lower() for word in own_gaps):
             return ""
         return self._by_identity.get(identity(text), self._by_word.get(text.lower(), text))

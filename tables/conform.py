@@ -33,7 +33,7 @@ def conform(chunk: Chunk, columns: Sequence[Column]) -> pl.DataFrame:
             ready[column.name] = levels_of(column).respell(flat(chunk, values), chunk.table.options.gaps)
         else:
             ready[column.name] = doubles(chunk, values, column).fill_null(float("nan"))
-    return pl.DataFrame([ready[column.name].alias(column.name) for column in columns], height=len(chunk))
+    return pl.DataFrame({column.name: ready[column.name] for column in columns} or None, height=len(chunk))
 
 
 def _is_ready(chunk: Chunk, column: Column) -> bool:

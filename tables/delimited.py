@@ -113,15 +113,17 @@ class DelimitedTable(Table):
         frame = None if is_last and self.options.footer else self._parse_fast(block, numbers)
         if frame is None or self._n_fields == 1:
             return frame if frame is None or frame.height == 0 or frame[-1, 0] is not None else None
-        if frame.to_series(-1).has_nulls():
+        if _has_blanks(frame.to_series(-1)):
             separator = self._separator
             quoted = pl.sum_horizontal(0, pl.col(pl.String).str.count_matches(separator, literal=True).sum())
             n_quoted = frame.select(quoted).item() if b'"' in block else 0
             if block.count(separator.encode()) - n_quoted != frame.height * (self._n_fields - 1):
                 return None
-            frame = frame.filter(pl.any_horizontal(pl.all().is_not_null()))
+            filled = [pl.col(pl.String).str.strip_chars() != "", pl.exclude(pl.String).is_not_null()]
+            if _has_blanks(frame.to_series(0)):
+                frame = frame.filter(pl.any_horizontal(filled))
         spare = frame.columns[len(self.columns) :]
-        return frame.drop(spare) if all(frame[name].count() == 0 for name in spare) else None
+        return frame.drop(spare) if not any((frame[name].str.strip_chars() != "").any() for name in spare) else None
 
     def _parse_slowly(self, block: bytes, first_row: int, is_last: bool) -> pl.DataFrame:
         width = len(self.columns)
@@ -154,6 +156,10 @@ class DelimitedTable(Table):
         cells = list(zip(*rows, strict=False)) or [()] * width
         columns = (pl.Series(values, dtype=pl.String).replace("", None) for values in cells)
         return pl.DataFrame(dict(zip(self.columns, columns, strict=False)))
+
+
+def _has_blanks(values: pl.Series) -> bool:
+    return values.has_nulls() or (values.dtype == pl.String and (values.str.strip_chars() == "").any())
 
 
 def _records(text: str, separator: str, strict: bool = False) -> Iterator[tuple[Row, int]]:

@@ -154,10 +154,10 @@ def check_categories(name: str, count: int, table: str) -> None:
 
 
 def _describe_categories(chunk: Chunk, values: pl.Series, declared: bool) -> tuple[Column, pl.Series] | str:
-    distinct, counts = values.drop_nulls().alias("value").value_counts().get_columns()
-    n_filled = values.count()
+    distinct, counts = values.alias("value").value_counts().drop_nulls().get_columns()
+    n_filled = 0 if declared else int(counts.filter(distinct.str.strip_chars() != "").sum())
     # The share of values that occur once estimates how often a new row would bring an unseen one.
-    if not declared and n_filled >= MIN_ROWS_FOR_IDS and 2 * (counts == 1).sum() > n_filled:
+    if n_filled >= MIN_ROWS_FOR_IDS and 2 * (counts == 1).sum() > n_filled:
         return "id-like"
     check_categories(values.name, len(distinct), chunk.table.name)
     own_gaps = chunk.table.options.gaps

@@ -16,7 +16,7 @@ _BLOCK_BYTES = 2 << 20  # Python objects take ten times the room of their text.
 
 
 def is_json(head: str) -> bool:
-    return re.match(r'\s*(\[\s*)?\{\s*["}]', head) is not None
+    return re.match(r'\s*((#|//).*\s*)?(\[\s*)?\{\s*["}]', head) is not None
 
 
 class JsonTable(Table):

@@ -17,12 +17,13 @@ from growboost.tables.words import GAPS
 Row = list[str]
 
 _ROWS_JUDGED = 40
+_UNIT = re.compile(r"-*|[(\[]\D.*[)\]]")
 _TOTAL = re.compile(r"(?i)(?:grand )?totals?:?|sum:?")
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`start` rows, empty ones included, come before the data. `names` may be fewer than a row's empty-ended cells."""
+    """`start` rows, empty ones included, come before the data. Columns that are empty at the right have no name."""
 
     start: int
     names: list[str]
@@ -53,7 +54,10 @@ def find_layout(rows: list[Row], options: ReadOptions, schema: Schema | None, ta
         names = list(options.names or _unnamed(filled[first], width, schema, table))
     if options.names is not None and not _used_width(filled[first]) <= len(options.names) <= len(filled[first]):
         raise InputError(f"--read names lists {len(options.names)} columns, but {table} has {width}; name each one.")
-    return Layout(numbers[first] + has_header, list(options.names or names))
+    start = numbers[first] + has_header
+    if has_header and start < len(rows) and any(rows[start]) and all(map(_UNIT.fullmatch, rows[start])):
+        start += 1
+    return Layout(start, list(options.names or names))
 
 
 def find_habits(rows: list[Row], separator: str | None = None) -> Habits:
@@ -114,7 +118,8 @@ def _is_header(rows: list[Row], schema: Schema | None) -> bool | None:
     if schema is not None and _count_known_names([first], schema)[0]:
         return True
     measured = [column for column in _measured_columns(body[:_ROWS_JUDGED] or [first]) if column < len(first)]
-    if any(_is_word(first[column]) for column in measured):
+    n_words = sum(_is_word(first[column]) for column in measured)
+    if 2 * n_words >= max(len(measured), 1):
         return True
     if schema is not None and is_numbered(schema):
         return False
@@ -122,12 +127,12 @@ def _is_header(rows: list[Row], schema: Schema | None) -> bool | None:
     n_recurring = sum(any(row[column : column + 1] == [first[column]] for row in body) for column in texts)
     values = [first[column] for column in measured if _is_value(first[column])]
     if not values:
-        return 2 * n_recurring <= len(texts)
+        return n_words > 0 or 2 * n_recurring <= len(texts)
     # Column numbers and years are headers that look like data.
     steps = {int(b) - int(a) for a, b in itertools.pairwise(values)} if all(map(str.isdecimal, values)) else set()
     if steps == {1} and not n_recurring and (len(values) > 2 or len(values[0]) == 4):
-        return True if texts else None
-    return False
+        return True if texts or n_words else None
+    return None if n_words and not n_recurring else False
 
 
 def _count_known_names(rows: list[Row], schema: Schema) -> list[int]:

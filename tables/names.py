@@ -12,8 +12,8 @@ MAX_COLUMNS = 20_000
 
 
 def loose(name: str) -> str:
-    """Return what is left of a name when letter case and spaces do not count."""
-    return "".join(unicodedata.normalize("NFKC", name).casefold().split())
+    """Return what is left of a name when letter case, spaces and underscores do not count."""
+    return "".join(unicodedata.normalize("NFKC", name).casefold().replace("_", " ").split())
 
 
 def check_width(n_columns: int, table: str) -> None:

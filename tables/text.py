@@ -69,9 +69,7 @@ class TextFile:
                 file = gzip.GzipFile(fileobj=stored) if stored.peek(2)[:2] == b"\x1f\x8b" else stored
                 ahead = b""
                 while True:
-                    parts = [ahead, file.read(size), file.readline(size)]
-                    if file.peek(1)[:1] == b"\0":  # The second byte of a line end in UTF-16.
-                        parts.append(file.read(1))
+                    parts = [ahead, file.read(size), file.readline(MAX_LINE_BYTES)]
                     ahead = file.read(size // 8)
                     if len(ahead) < size // 8:
                         yield b"".join([*parts, ahead]), 1.0
@@ -81,16 +79,16 @@ class TextFile:
             raise InputError(f"Cannot read {self.path} ({error}); check the file, or copy it again.") from error
 
     def _detect(self, sample: bytes) -> str:
-        import charset_normalizer
+        import ftfy
 
-        match = charset_normalizer.from_bytes(sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-        if match is None:
-            raise self._undecodable()
-        return match.encoding
+        try:
+            return ftfy.guess_bytes(sample + b" " * (len(sample) % 2))[1]  # A cut can halve a character of UTF-16.
+        except UnicodeError:
+            raise self._undecodable() from None
 
     def _undecodable(self) -> InputError:
         return InputError(
-            f"{self.path} is not text in {self.encoding or 'UTF-8, UTF-16 or Windows-1252'} throughout; "
+            f"{self.path} is not {self.encoding or 'readable'} text throughout; "
             "save it as UTF-8, or pass --read encoding=NAME."
         )
 

@@ -36,18 +36,21 @@ class SheetTable(FrameTable):
 
 
 def _read_sheet(path: Path, name: str | None) -> list[list[Any]]:
-    """Return the named sheet's rows, or else those of the first visible sheet that has any."""
+    """Return the named sheet's rows, or else those of the one visible sheet that dwarfs any cover page or notes."""
     import python_calamine as calamine
 
     try:
         with path.open("rb") as file, calamine.CalamineWorkbook.from_filelike(file) as book:
+            shown = [s.name for s in book.sheets_metadata if s.visible == calamine.SheetVisibleEnum.Visible]
+            choices = ", ".join(map(repr, shown))
             if name is not None and name not in book.sheet_names:
-                raise InputError(f"{path} has no sheet {name!r}; choose from {', '.join(map(repr, book.sheet_names))}.")
-            visible = [
-                sheet.name for sheet in book.sheets_metadata if sheet.visible == calamine.SheetVisibleEnum.Visible
-            ]
-            sheets = map(book.get_sheet_by_name, visible if name is None else [name])
-            return next((sheet.to_python(skip_empty_area=False) for sheet in sheets if sheet.height), [])
+                raise InputError(f"{path} has no sheet {name!r}; choose from {choices}.")
+            sheets = [book.get_sheet_by_name(each) for each in (shown if name is None else [name])]
+            sheets.sort(key=lambda sheet: sheet.height * sheet.width, reverse=True)
+            sizes = [sheet.height * sheet.width for sheet in sheets if min(sheet.height, sheet.width) > 1]
+            if len(sizes) > 1 and sizes[0] < 10 * sizes[1]:
+                raise InputError(f"{path} has several tables; pass --read sheet=NAME with one of {choices}.")
+            return sheets[0].to_python(skip_empty_area=False) if sheets and sheets[0].height else []
     except calamine.CalamineError as error:
         raise InputError(
             f"Cannot read {path} as a workbook ({error}); save it with no password, or unzip it if it is an archive."
