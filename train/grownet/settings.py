@@ -14,10 +14,8 @@ from growboost.train.run import Run
 from growboost.train.settings import Fit, Range, Settings, option
 
 Auto = Literal["auto"]
-LOSSES = (
-    *("squared_error", "absolute_error", "huber", "poisson", "quantile", "log_loss"),
-    *("pairwise", "i_divergence", "lambdarank", "softmax"),
-)
+REGRESSION_LOSSES = ("squared_error", "absolute_error", "huber", "poisson", "quantile")
+LOSSES = (*REGRESSION_LOSSES, "log_loss", "pairwise", "i_divergence", "lambdarank", "softmax")
 DEFAULT_QUANTILES = (0.1, 0.5, 0.9)
 _SWITCH = (True, False)
 _SHARE = Range(0, 1, "[)")
@@ -96,6 +94,9 @@ class GrowNetSettings(Settings):
         if self.quantiles is None:
             return DEFAULT_QUANTILES if self.loss == "quantile" else ()
         return tuple(np.unique(self.quantiles).tolist())
+
+    def implies_regression(self) -> bool:
+        return self.loss in REGRESSION_LOSSES or super().implies_regression()
 
     def recipe(self, n_rows: int, n_columns: int, ranking: bool) -> Recipe:
         given = {field.name: getattr(self, field.name) for field in dataclasses.fields(Recipe)}
