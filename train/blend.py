@@ -38,6 +38,8 @@ _PartSettings: Any = dataclasses.make_dataclass(
 class BlendSettings(_PartSettings, Settings):
     """Each other parameter of a part is a field too, as `grownet__NAME` or `rgf__NAME`."""
 
+    is_general = False
+
     preset: str = option("default", "The preset of both parts.", "fast", "best")
     device: str = option("auto", "Where GrowNet trains.", "cpu", "cuda")
     grownet_weight: float | str = option(

@@ -17,6 +17,8 @@ _LEAVES = Range(0, 10**7, whole=True)
 class RGFSettings(Settings):
     """Given `l2`, `max_leaf` and `opt_interval`, this grows the reference program's forest."""
 
+    is_general = False
+
     max_leaf: int | tuple[int, ...] | Auto = option(
         "auto", "Leaves in a forest, or in each class's; auto chooses on validation.", _LEAVES, tuple
     )
