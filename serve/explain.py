@@ -17,10 +17,12 @@ from growboost.models import InputError, Schema
 if TYPE_CHECKING:
     from growboost.serve.predictor import Predictor
 
-COALITIONS = 512  # Scored for a row, unless MIN_ORDERS needs more.
+COALITIONS = 1024  # Scored for a row, unless MIN_ORDERS needs more.
 MIN_ORDERS = 4
 CELLS_A_CALL = 1 << 20
 SEED = 0
+CANDIDATE_ORDERS = 1024
+MOST_COLUMNS_TO_BALANCE = 40
 
 
 class AllCoalitions:
@@ -52,7 +54,7 @@ class SampledOrders:
     """
 
     def __init__(self, n_columns: int, n_orders: int) -> None:
-        turns = np.random.default_rng(SEED).random((n_orders // 2, n_columns)).argsort(axis=1)
+        turns = _balanced_orders(n_columns, n_orders // 2)
         self._turns = np.vstack([turns, n_columns - 1 - turns]).astype(np.int32)
         self._steps = n_columns - 1
         self.count = len(self._turns) * self._steps + 2
@@ -69,6 +71,27 @@ class SampledOrders:
 
 
 Plan = AllCoalitions | SampledOrders
+
+
+def _balanced_orders(n_columns: int, n_orders: int) -> np.ndarray:
+    """Each column's turn in each order, (n_orders, n_columns).
+
+    From seeded candidates, each order is the one least like those taken and their reverses (kernel herding), which
+    about halves the error of random orders. Wide rows get too few orders to gain from that.
+    """
+    rng = np.random.default_rng(SEED)
+    if n_columns > MOST_COLUMNS_TO_BALANCE:
+        return rng.random((n_orders, n_columns)).argsort(axis=1)
+    candidates = rng.random((CANDIDATE_ORDERS, n_columns)).argsort(axis=1)
+    before = np.packbits(candidates[:, :, None] < candidates[:, None, :], axis=2)
+    # Two orders look alike to a column by how many others they put on the same side of it.
+    likeness = (1 + 6 / n_columns) ** np.arange(n_columns)
+    likeness += likeness[::-1]
+    crowding, taken = np.zeros(len(candidates)), []
+    for _ in range(n_orders):
+        taken.append(crowding.argmin())
+        crowding += likeness[np.bitwise_count(before ^ before[taken[-1]]).sum(axis=2)].sum(axis=1)
+    return candidates[taken]
 
 
 @lru_cache(maxsize=64)
