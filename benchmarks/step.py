@@ -1,0 +1,132 @@
+"""One corrective step: ours beside one eager module a learner, as the paper's code has it, and beside its own products.
+
+python benchmarks/step.py [--device cuda]
+"""
+
+import argparse
+from collections.abc import Callable
+
+import numpy as np
+import polars as pl
+import torch
+from suite import median_seconds, print_table
+from torch import Tensor, nn
+
+from growboost.models import Column, Schema
+from growboost.train.grownet.boost import empty_ensemble
+from growboost.train.grownet.descent import BLOCK_STEPS, Descent
+from growboost.train.grownet.device import describe, kernels_for, pick_device, training_on
+from growboost.train.grownet.embedding import Embedding
+from growboost.train.grownet.encoded import encode
+from growboost.train.grownet.recipe import Recipe
+from growboost.train.grownet.settings import GrowNetSettings
+from growboost.train.grownet.source import RowSource
+from growboost.train.grownet.steps import Correction, Setup
+from growboost.train.grownet.weights import new_learner
+from growboost.train.losses.classification import BinaryLogLoss
+from growboost.train.problem import Problem, Rows
+
+N_FEATURES, N_ROWS = 28, 16_384
+
+
+class EagerGrowNet(nn.Module):
+    """One module a learner, with batch norm."""
+
+    def __init__(self, n_learners: int, width: int) -> None:
+        super().__init__()
+        self.bodies = nn.ModuleList(
+            nn.Sequential(
+                *(nn.BatchNorm1d(d_in), nn.Linear(d_in, width), nn.LeakyReLU(0.1)),
+                *(nn.BatchNorm1d(width), nn.Linear(width, width)),
+            )
+            for d_in in [N_FEATURES] + [N_FEATURES + width] * (n_learners - 1)
+        )
+        self.heads = nn.ModuleList(nn.Linear(width, 1) for _ in range(n_learners))
+        self.boost_rate = nn.Parameter(torch.ones(()))
+
+    def forward(self, x: Tensor) -> Tensor:
+        hidden, total = None, 0
+        for body, head in zip(self.bodies, self.heads, strict=True):
+            hidden = body(x if hidden is None else torch.cat([x, hidden], 1))
+            total = total + head(hidden.relu())
+        return self.boost_rate * total
+
+
+def seconds(job: Callable[[], object], device: torch.device) -> float:
+    return median_seconds(lambda: (job(), device.type == "cuda" and torch.cuda.synchronize()), budget=1.0)
+
+
+def eager_step(recipe: Recipe, device: torch.device) -> float:
+    model = EagerGrowNet(recipe.n_stages, recipe.d_hidden).to(device)
+    optimiser = torch.optim.Adam(model.parameters(), 1e-4)
+    x = torch.randn(recipe.batch_size, N_FEATURES, device=device)
+    y = (x[:, :1] > 0).float()
+
+    def step() -> None:
+        optimiser.zero_grad()
+        nn.functional.binary_cross_entropy_with_logits(model(x), y).backward()
+        optimiser.step()
+
+    return seconds(step, device)
+
+
+def our_step(recipe: Recipe, device: torch.device) -> float:
+    """All that training does for a step: drawing the batch and the dropout masks, both passes, and the update."""
+    rng = np.random.default_rng(0)
+    x = pl.DataFrame(rng.normal(size=(N_ROWS, N_FEATURES)))
+    y = (x.to_numpy()[:, :2].prod(1, keepdims=True) + rng.normal(size=(N_ROWS, 1)) > 0).astype(float)
+    schema = Schema("binary", ("y",), tuple(Column(name, "number") for name in x.columns), classes=(0, 1))
+    rows, loss, kernels = Rows(x, y, None, None, np.arange(N_ROWS)), BinaryLogLoss(), kernels_for(device)
+    with training_on(device):
+        embedding = Embedding(Problem(schema, rows, None, rows), recipe, N_ROWS, kernels, device)
+        setup = Setup(recipe, loss, embedding, kernels, device, recipe.batch_size, N_ROWS / recipe.batch_size)
+        ensemble = empty_ensemble(setup, torch.zeros(1), seed=0)
+        for _ in range(recipe.n_stages):
+            learner = new_learner(ensemble.values.shape, True, 1.0, torch.default_generator)
+            ensemble = ensemble.followed_by(learner.copy(device))
+        source = RowSource(encode(rows, embedding.blank, schema, loss, 1.0), recipe.batch_size, 1, device)
+        descent, step = Descent(source, rng, 1.0), Correction(setup, ensemble)
+        rates = np.full(BLOCK_STEPS * (40 if device.type == "cuda" else 2), 1e-4)
+        return seconds(lambda: descent.run(step, rates, lambda _: None), device) / len(rates)
+
+
+def products_alone(recipe: Recipe, device: torch.device) -> float:
+    """The step's matrix products, forward and back, each as the largest batched call that does the same arithmetic."""
+    n_rows, width, n_learners = recipe.batch_size, recipe.d_hidden, recipe.n_stages
+    pairs = [
+        ((1, n_rows, N_FEATURES * max(1, recipe.d_embedding)), n_learners * width),
+        ((n_learners * recipe.n_layers, n_rows, width), width),
+    ]
+    products = []
+    for shape, n_columns in pairs:
+        left, right = torch.randn(shape, device=device), torch.randn(shape[0], shape[2], n_columns, device=device)
+        out = left @ right
+        products += [(left, right, out), (out, right.mT, left.clone()), (left.mT, out, right.clone())]
+    with training_on(device):
+        return seconds(lambda: [torch.bmm(a, b, out=out) for _ in range(20) for a, b, out in products], device) / 20
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cpu")
+    device = pick_device(parser.parse_args().device)
+    n_rows = 2048 if device.type == "cuda" else 256
+    paper_shape = {"n_stages": 40, "d_hidden": 16, "batch_size": n_rows}
+    cases = {
+        "40 learners of 16, no embedding": GrowNetSettings(**paper_shape, d_embedding=0),
+        "40 learners of 16": GrowNetSettings(**paper_shape),
+        "The default shape": GrowNetSettings(batch_size=n_rows),
+    }
+
+    def row(name: str, settings: GrowNetSettings) -> list:
+        recipe = settings.recipe(N_ROWS, N_FEATURES, ranking=False)
+        ours, eager, products = (job(recipe, device) for job in (our_step, eager_step, products_alone))
+        return [name, 1e3 * ours, 1e3 * eager, eager / ours, ours / products]
+
+    print(f"{N_FEATURES} features, {n_rows} rows a step, on {describe(device)}")
+    header = ["Shape", "Ours, ms", "Eager modules, ms", "Times as fast", "Over its products alone"]
+    print_table(header, (row(*case) for case in cases.items()))
+
+
+if __name__ == "__main__":
+    main()

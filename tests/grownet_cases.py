@@ -1,0 +1,48 @@
+"""Small problems for GrowNet's trainer, and the devices to run it on."""
+
+import numpy as np
+import polars as pl
+import pytest
+import torch
+
+from growboost.models import Column, Schema
+from growboost.train.problem import Problem, Rows
+
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="No GPU."))]
+
+
+def make_features(n_rows, seed):
+    """Return features of every kind that the embedding tells apart, and a smooth function of them."""
+    rng = np.random.default_rng(seed)
+    a, b, flag = rng.normal(size=n_rows), rng.normal(size=n_rows), rng.integers(0, 2, n_rows)
+    few, many = rng.integers(0, 3, n_rows), rng.integers(0, 30, n_rows)
+    features = pl.DataFrame(
+        {
+            "a": a,
+            "b": np.where(rng.random(n_rows) < 0.1, np.nan, b),
+            "flag": flag.astype(float),
+            "few": [f"f{code}" for code in few],
+            "many": [f"m{code}" for code in many],
+        }
+    )
+    return features, np.sin(2 * a) + a * (2 * flag - 1) / 2 + b / 4 + (few == 1) + many % 2 - 0.8
+
+
+def make_problem(task="regression", n_rows=600, validate=True):
+    def rows(seed):
+        features, signal = make_features(n_rows, seed)
+        noisy = signal + np.random.default_rng(seed).normal(size=n_rows)[::-1] / 4
+        cuts = {"binary": [0], "multiclass": [-0.5, 0.5], "ranking": [0, 1]}
+        y = np.digitize(noisy, cuts[task]).astype(float) if task in cuts else noisy
+        group = np.random.default_rng(seed).integers(0, n_rows // 12, n_rows) if task == "ranking" else None
+        return Rows(features, y[:, None], None, group, np.arange(1, n_rows + 1))
+
+    schema = Schema(
+        task,
+        ("y",),
+        tuple(Column(name, "number") for name in ("a", "b", "flag")),
+        tuple(Column(name, "category") for name in ("few", "many")),
+        classes={"binary": (0, 1), "multiclass": (0, 1, 2)}.get(task, ()),
+    )
+    train = rows(0)
+    return Problem(schema, train, rows(1) if validate else None, train)
