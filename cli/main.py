@@ -1,5 +1,7 @@
 """The `growboost` command: registers each module of `COMMANDS` and turns a user's mistake into one sentence."""
 
+import atexit
+import gc
 import importlib
 import inspect
 import re
@@ -22,7 +24,12 @@ _EXTRA_OF_MODULE = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command line and return its exit status."""
-    arguments = sys.argv[1:] if arguments is None else arguments
+    if arguments is None:
+        arguments = sys.argv[1:]
+        # Imports make many objects and no garbage, and collecting among them, then again at exit, is most of the
+        # time that a small job takes beyond the imports themselves.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     names = arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
     try:
         _build_app(names)(args=arguments, prog_name="growboost")

@@ -1,10 +1,10 @@
 """Progress on stderr: a bar in a terminal, plain lines in a log. A job that ends at once shows neither."""
 
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from time import monotonic
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -21,12 +21,12 @@ class Progress:
         self._bar: rich.progress.Progress | None = None
         self._in_terminal = sys.stderr.isatty()
         self._label = label
-        self._started = self._logged = time.monotonic()
+        self._started = self._logged = monotonic()
         self._first_done = self._done = 0.0
 
     def update(self, done: float, status: str = "", label: str | None = None) -> None:
         """`done` runs from 0 to 1. A new `label`, or a step back, starts the estimate of the time left afresh."""
-        now = time.monotonic()
+        now = monotonic()
         if (label or self._label) != self._label or done < self._done:
             self._label, self._started, self._first_done = label or self._label, now, done
         self._done = done

@@ -94,11 +94,15 @@ def _time_column(excerpt: Excerpt, schema: Schema, time: str) -> Column | None:
     if time == "auto":
         dates = (column for column in schema.numeric if column.type in DATE_TYPES)
         return next((date for date in dates if in_order(conform(excerpt, [date]).to_series().to_numpy())), None)
-    known = [column for column in schema.columns if column.name == time]
-    column, *_ = known or [*infer_columns(excerpt, [time])[0], Column(time, "number")]
-    if column.type == "category":
-        raise InputError(f"The time column {time!r} of {excerpt.table.name} holds text; name one of dates or numbers.")
-    return column
+    if known := [column for column in schema.numeric if column.name == time]:
+        return known[0]
+    numeric, categorical, left_out = infer_columns(excerpt, [time])
+    if categorical or left_out.get(time, "id-like") != "id-like":
+        raise InputError(
+            f"The time column {time!r} of {excerpt.table.name} is {left_out.get(time, 'text')}; "
+            "name a column of dates or numbers that vary."
+        )
+    return numeric[0] if numeric else Column(time, "number")
 
 
 def _read(

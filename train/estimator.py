@@ -18,6 +18,7 @@ from growboost.metrics import ndcg
 from growboost.metrics.classification import decide
 from growboost.models import InputError, Model, Schema, Task
 from growboost.tables import Table, as_table, conform
+from growboost.tables.names import check_width
 from growboost.train.labels import Roles
 from growboost.train.pipeline import fit_model
 from growboost.train.prepare import prepare
@@ -57,7 +58,8 @@ class _Estimator(BaseEstimator):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.sparse = True
+        tags.target_tags.required = True
         return tags
 
     def _fit(self, train: dict[str, Any], valid: dict[str, Any], time: str, categorical: Sequence[str]) -> Self:
@@ -252,18 +254,19 @@ def _series(values: Any, name: str) -> pl.Series:
 
 
 def _checked(X: Any) -> Any:
-    """Frames, dicts and records pass as they are; anything else must be a dense two-dimensional array."""
+    """Frames, dicts and records pass as they are; anything else must make a two-dimensional array."""
+    if issparse(X):
+        check_width(X.shape[-1], "X")
+        X = X.toarray()
     if hasattr(X, "columns") or _has_names(X):
         return X
-    if issparse(X):
-        raise InputError("Sparse input is not supported; pass X.toarray().")
     mixed = isinstance(X, list | tuple)  # NumPy would turn the numbers of mixed rows into text.
     return check_array(np.array(X, object) if mixed else X, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
 
 
 def _has_names(X: Any) -> bool:
     if isinstance(X, dict | pl.LazyFrame) or (isinstance(X, list) and X and isinstance(X[0], dict)):
-        return True
+        return not issparse(X)  # One sparse format is a dict.
     return hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from growboost.metrics import figures
 from growboost.models import Member, Model
+from growboost.tables import conform, fingerprint
 from growboost.train.dataset import DATE_TYPES
 from growboost.train.parameters import settings_as_json
 from growboost.train.prepare import Prepared
@@ -42,6 +43,9 @@ def fit_model(prepared: Prepared, settings: Settings, run: Run) -> Model:
         whole = replace(prepared.whole, schema=schema, calendar_only=trial.problem.calendar_only)
         members = _with_histories(trial.fit.chosen.fit_members(whole, run.part("whole")).members, members)
     training = replace(prepared.training, settings=settings_as_json(settings), validation=trial.figures)
+    if len(schema.columns) < len(prepared.problem.schema.columns):
+        frames = (conform(chunk, schema.columns) for chunk in prepared.table.chunks())
+        training = replace(training, fingerprint=fingerprint(frames))
     return Model(schema, members, make_probe(schema, members), training)
 
 

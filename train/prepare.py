@@ -7,6 +7,7 @@ import numpy as np
 
 from growboost.metrics import best_constant
 from growboost.models import InputError, Schema, Training
+from growboost.tables import Table
 from growboost.train.dataset import Dataset, read_dataset, read_validation
 from growboost.train.holdout import latest_holdout, random_holdout
 from growboost.train.labels import Roles
@@ -30,6 +31,7 @@ class Prepared:
     identity: JSON data that differs for any other rows, or the same rows in another order
     """
 
+    table: Table
     problem: Problem
     whole: Problem | None
     time: str | None
@@ -86,7 +88,7 @@ def prepare(
     sample = data.sample.take(np.flatnonzero(~held_out[np.searchsorted(data.rows.position, data.sample.position)]))
     problem = Problem(schema, processes.share(train), valid and in_memory_if_small(valid, schema), sample)
     whole = Problem(schema, processes.share(data.rows), None, data.sample) if time else None
-    return Prepared(problem, whole, time, training, data.reason, [*identity, split])
+    return Prepared(source.table, problem, whole, time, training, data.reason, [*identity, split])
 
 
 def check_reach(roles: Roles, settings: Settings, processes: Processes) -> None:
