@@ -28,6 +28,7 @@ LABELS = {
     "ndcg@10": "NDCG@10",
 }
 UNDEFINED = "-"
+NOTABLE_DRIFT = 0.01  # The share of rows from which a column's drift is mentioned beside the figures.
 
 _SHARES = {"coverage", "interval_coverage", "accuracy", "precision", "recall", "predicted_rate", "actual_rate"}
 _UNITLESS = {"r2", "auc", "pr_auc", "ndcg@5", "ndcg@10"}
@@ -67,7 +68,7 @@ def share(value: float | None) -> str:
     """A percentage that never rounds a little to none, nor nearly all to all."""
     if value is None:
         return UNDEFINED
-    margin = min(value, 1 - value)
+    margin = min(value, 10 * (1 - value))
     return f"{value:.{max(1, -1 - math.floor(math.log10(margin))) if margin > 1e-9 else 1}%}"
 
 
@@ -89,6 +90,12 @@ def describe_rows(figures: dict[str, Any]) -> str:
     return text
 
 
+def drift_shares(figures: dict[str, Any]) -> list[tuple[str, float]]:
+    """Each column that differs from training, with the share of rows in which it does, largest first."""
+    shares = [(name, sum(kinds.values()) / figures["table_rows"]) for name, kinds in figures.get("drift", {}).items()]
+    return sorted(shares, key=lambda pair: -pair[1])
+
+
 def caveats(figures: dict[str, Any]) -> list[str]:
     """What a reader must know before trusting the figures."""
     notes = []
@@ -97,11 +104,12 @@ def caveats(figures: dict[str, Any]) -> list[str]:
             "In-sample: this is the table that the model was trained on, so these figures flatter it. "
             "Judge it on rows that it has not seen."
         )
-    if drift := figures.get("drift"):
-        names = sorted(drift, key=lambda name: -sum(drift[name].values()))
-        shares = [f'"{printable(name)}" ({share(sum(drift[name].values()) / figures["table_rows"])})' for name in names]
-        more = f" and {len(names) - 5:,} more" if len(names) > 5 else ""
-        notes.append(f"Rows with new gaps, unseen categories or far values, by column: {', '.join(shares[:5])}{more}.")
+    drifted = [
+        f'"{printable(name)}" in {share(part)} of rows' for name, part in drift_shares(figures) if part >= NOTABLE_DRIFT
+    ]
+    if drifted:
+        more = f" and {count(len(drifted) - 5, 'more column')}" if len(drifted) > 5 else ""
+        notes.append(f"Unlike training (new gaps, unseen categories or far values): {', '.join(drifted[:5])}{more}.")
     if figures.get("rows_without_target"):
         notes.append(f"Left out: {count(figures['rows_without_target'], 'row')} with no target.")
     return notes

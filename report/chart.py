@@ -16,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import Formatter, MaxNLocator
 from rich.cells import cell_len, chop_cells
 
 from growboost.metrics.display import printable
@@ -74,9 +74,9 @@ def chart_style() -> Iterator[None]:
 
 def new_axes(x_label: str = "", y_label: str = "", *, size: str = "half", height: float = 300) -> Axes:
     axes = Figure(figsize=(WIDTHS[size] / 72, height / 72), label=size).add_subplot(xlabel=x_label, ylabel=y_label)
-    for axis, n_ticks in ((axes.xaxis, 4 if size == "third" else 6), (axes.yaxis, 5)):
+    for axis, n_ticks in ((axes.xaxis, 4 if size == "third" else 6), (axes.yaxis, 6)):
         axis.set_major_locator(MaxNLocator(n_ticks, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(tick_text)
+        axis.set_major_formatter(Ticks())
     return axes
 
 
@@ -85,6 +85,10 @@ def name_rows(axes: Axes, names: Sequence[object], width: int) -> None:
     axes.set_yticks(range(len(names)), [shorten(name, width) for name in names], color=INK)
     axes.set_ylim(len(names) - 0.5, -0.5)
     axes.grid(False, axis="y")
+
+
+def count_along_x(axes: Axes) -> None:
+    axes.xaxis.set_major_locator(MaxNLocator(8, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
 
 
 def draw_diagonal(axes: Axes, low: float = 0, high: float = 1) -> None:
@@ -118,8 +122,17 @@ def shorten(name: object, width: int) -> str:
     return chop_cells(text, width - tail - 1)[0] + "…" + chop_cells(text[::-1], tail)[0][::-1]
 
 
-def tick_text(value: float, position: int) -> str:
-    for unit, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if max(unit, 1e4) <= abs(value) < 1000 * unit:
-            return f"{value / unit:.10g}{suffix}"
-    return f"{value:z.10g}"
+class Ticks(Formatter):
+    """Numbers with no needless digit, and one suffix for the whole axis where they are large."""
+
+    def __init__(self, *, percent: bool = False) -> None:
+        self._percent = percent
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        if self._percent:
+            return f"{round(100 * x, 10):zg}%"
+        largest = max(map(abs, self.axis.get_view_interval())) if self.axis else 0
+        for unit, suffix in ((1e9, "G"), (1e6, "M"), (1e3, "k")):
+            if x and max(unit, 1e4) <= largest < 1000 * unit and abs(x) >= unit / 10:
+                return f"{x / unit:.10g}{suffix}"
+        return f"{x:z.10g}"

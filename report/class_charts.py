@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
 from rich.cells import cell_len
 
 from growboost.metrics.averages import ratio
@@ -21,6 +20,7 @@ from growboost.report.chart import (
     SHADES,
     WIDTHS,
     Chart,
+    Ticks,
     draw_diagonal,
     finish,
     name_rows,
@@ -43,7 +43,7 @@ def class_charts(schema: Schema, evaluation: Evaluation) -> Iterator[Chart]:
     if len(labels) == 2:
         yield _calibration(scores[:, 1], actual == 1, weight, "Predicted probability", "Actual rate")
     else:
-        yield _calibration(scores.max(axis=1), actual == decided, weight, "Probability of the predicted class", "Right")
+        yield _calibration(scores.max(axis=1), actual == decided, weight, "Highest probability", "Accuracy")
     yield _confusion(commonest, labels, actual, decided, weight)
 
 
@@ -61,16 +61,15 @@ def _curves(
         style = {"color": PALETTE[position]} if few else {"color": MAIN, "alpha": 0.4, "linewidth": 1.2}
         roc.plot([0, *false_rate[points]], [0, *recall[points]], **style)
         found = points[recall[points] > 0]
-        precision_recall.plot(
-            [0, *recall[found]][: 2 * len(found)], [*precision[found[:1]], *precision[found]], **style
-        )
+        if len(found):
+            precision_recall.plot([0, *recall[found]], precision[[found[0], *found]], **style)
     legend = list(zip((labels[index] for index in drawn), PALETTE, strict=False))
     if not few:
         which = "each class" if len(drawn) == len(labels) else f"each of the {len(drawn)} commonest classes"
         legend = [(f"One line for {which} against the rest", MAIN)]
     draw_diagonal(roc)
     if len(labels) == 2:
-        used = Sweep.of(actual == 1, decided, weight).tally
+        used = Sweep.of(actual == 1, decided, weight).tally  # Its first step is the flagged rows, its last all rows.
         if decided.any():
             roc.plot(used.false_positive_rate()[0], used.recall()[0], "o", color=SECOND, markersize=8)
             precision_recall.plot(used.recall()[0], used.precision()[0], "o", color=SECOND, markersize=8)
@@ -120,7 +119,7 @@ def _confusion(
     for (row, column), value in np.ndenumerate(shares):
         text = f"{share(value)} ({totals[row, column]:,.0f})" if len(shown) == 2 else f"{value:.0%}"
         if text != "0%":
-            colour = "white" if value > 0.5 else INK
+            colour = "white" if value > 0.45 else INK
             axes.text(column, row, text, ha="center", va="center", color=colour, size=13 if len(shown) == 2 else 10)
     caption = "Where the rows of each actual class went, as shares of that class."
     if len(shown) < len(labels):
@@ -131,6 +130,6 @@ def _confusion(
 def _share_axes(x_label: str, y_label: str) -> Axes:
     axes = new_axes(x_label, y_label)
     axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(Ticks(percent=True))
+    axes.yaxis.set_major_formatter(Ticks(percent=True))
     return axes

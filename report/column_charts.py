@@ -6,15 +6,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
-from matplotlib.ticker import FuncFormatter, MultipleLocator, NullLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MultipleLocator, NullLocator
 
 from growboost.metrics.display import importance_table, number, printable, share
-from growboost.report.chart import INK, MAIN, PALETTE, Chart, finish, name_rows, new_axes, tick_text
+from growboost.report.chart import INK, MAIN, PALETTE, Chart, Ticks, finish, name_rows, new_axes
 from growboost.report.effects import Effect, column_effect
 from growboost.serve import Predictor
 from growboost.serve.examples import Examples
 
-MAX_BARS = 20
+MAX_BARS = 15
 MAX_EFFECTS = 6
 MAX_LINES = 4
 LOG_AXIS_RATIO = 300
@@ -26,6 +26,10 @@ def importance_chart(importance: dict[str, Any]) -> Chart:
     axes = new_axes(table.header[1], size="full", height=60 + 25 * len(columns))
     whiskers = {"ecolor": INK, "elinewidth": 1, "capsize": 3}
     axes.barh(range(len(columns)), losses, 0.66, xerr=spreads, color=MAIN, alpha=0.85, error_kw=whiskers)
+    for row, (loss, spread) in enumerate(zip(losses, spreads, strict=True)):
+        end = (max(loss + spread, 0), row)
+        axes.annotate(number(loss), end, (8, 0), textcoords="offset points", va="center", color=INK, size=11)
+    axes.margins(x=0.08)
     name_rows(axes, [column["name"] for column in columns], 44)
     caption = table.note + " Columns that say the same thing stand in for each other, so each may look small."
     if len(columns) < len(importance["columns"]):
@@ -46,14 +50,15 @@ def _effect_chart(predictor: Predictor, effect: Effect) -> Chart:
         scores = (scores - scores.mean(axis=0)) / predictor.training.spread
     label, names = _describe_scores(predictor)
     drawn = [1] if len(schema.classes) == 2 else np.sort(np.argsort(-np.ptp(scores, axis=0))[:MAX_LINES]).tolist()
-    caption = ""
+    caption = f"The {MAX_LINES} scores that move most." if len(names) > MAX_LINES else ""
     if column.type in ("category", "boolean") or len(effect.values) == 1:
         axes = new_axes(label, size="third", height=230)
         texts = {"boolean": lambda value: str(bool(value)).lower(), "category": str}.get(column.type, number)
         rows = [*map(texts, effect.values), *["(gap)"] * (effect.at_gap is not None)]
+        order = np.argsort(-scores[:, drawn[0]], kind="stable")
         for index, colour in zip(drawn, PALETTE, strict=False):
-            axes.plot(scores[:, index], range(len(rows)), "o", color=colour, markersize=7)
-        name_rows(axes, rows, 16)
+            axes.plot(scores[order, index], range(len(rows)), "o", color=colour, markersize=7)
+        name_rows(axes, [rows[position] for position in order], 18)
         axes.grid(True, axis="y")
         axes.margins(x=0.1)
         score_axis = axes.xaxis
@@ -66,7 +71,7 @@ def _effect_chart(predictor: Predictor, effect: Effect) -> Chart:
             caption = f"With a gap: {(share if schema.classes else number)(float(scores[-1, drawn[0]]))}."
         score_axis = axes.yaxis
     if schema.classes:
-        score_axis.set_major_formatter(PercentFormatter(1))
+        score_axis.set_major_formatter(Ticks(percent=True))
     legend = list(zip((names[index] for index in drawn), PALETTE, strict=False)) if len(names) > 1 else []
     return finish(axes, printable(column.name), caption, legend)
 
@@ -96,7 +101,7 @@ def _value_axis(axes: Axes, effect: Effect) -> np.ndarray:
         axes.set_xlim(0, 24 * 3600)
     elif 0 < values[0] * LOG_AXIS_RATIO < values[-1]:
         axes.set_xscale("log")
-        axes.xaxis.set_major_formatter(tick_text)
+        axes.xaxis.set_major_formatter(Ticks())
         axes.xaxis.set_minor_locator(NullLocator())
         axes.xaxis.get_major_locator().set_params(numticks=5)  # type: ignore[call-arg]
     return values

@@ -1,5 +1,6 @@
 """Effect curves (partial dependence): the mean score of some rows once one column is set to one value in them all."""
 
+import math
 from collections import Counter
 from dataclasses import dataclass
 from typing import Any
@@ -33,10 +34,9 @@ def column_effect(predictor: Predictor, sample: Examples, name: str) -> Effect |
     schema = predictor.schema
     index = [column.name for column in schema.columns].index(name)
     column = schema.columns[index]
-    # Each query's rows are adjacent, so an even stride reaches more queries than the head would.
     n_rows = min(max(affordable_rows(predictor, SCORING_SECONDS) // GRID_POINTS, MIN_ROWS), MAX_ROWS)
-    rows = sample[:: -(-len(sample) // n_rows)]
-    numeric, categorical = rows.numeric.copy(), rows.categorical.copy()
+    rows = sample.some(n_rows)
+    numeric, categorical = rows.numeric, rows.categorical
     gap: Any
     if column.type == "category":
         index -= len(schema.numeric)
@@ -60,17 +60,19 @@ def _common_levels(column: Column, texts: np.ndarray) -> list[str]:
 
 
 def _grid(column: Column, numbers: np.ndarray) -> list[float]:
-    """Quantiles that leave out the extremes, rounded so that none is a row's own value."""
+    """Quantiles that leave out the extremes, with no more digits than it takes to tell them apart."""
     if column.type == "boolean":
         return [0.0, 1.0]
     finite = numbers[np.isfinite(numbers)]
     if len(finite) < MIN_LEVEL_ROWS:
         return []
-    grid = np.quantile(finite, np.linspace(0.02, 0.98, GRID_POINTS), method="inverted_cdf")
-    if grid[0] == grid[-1]:  # Nearly always one value, as a rare flag is: its few others are what matters.
-        others = finite[finite != grid[0]]
-        grid = np.append(grid, np.quantile(others, [0.25, 0.5, 0.75])) if len(others) >= MIN_LEVEL_ROWS else grid
-    grid = np.unique(grid)
-    if len(grid) > 1:
-        grid = np.unique([round(value, 1 - int(np.log10(np.diff(grid).min()) // 1)) for value in grid.tolist()])
-    return grid.tolist()
+    # Where most rows share one value, as with zeros, it would otherwise take up the whole grid.
+    median = np.quantile(finite, 0.5, method="lower")
+    others = finite[finite != median]
+    levels = np.linspace(0.02, 0.98, GRID_POINTS - 1)
+    grid = np.union1d([median], np.quantile(others, levels, method="lower") if len(others) >= MIN_LEVEL_ROWS else [])
+    if len(grid) < 2:
+        return grid.tolist()
+    steps = np.diff(grid)
+    nearest = np.minimum(np.append(steps, np.inf), np.append(np.inf, steps))
+    return [round(value, 1 - math.floor(math.log10(step))) for value, step in zip(grid.tolist(), nearest, strict=True)]

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from growboost.metrics.display import UNDEFINED, TextTable, count, printable, share
+from growboost.metrics.display import UNDEFINED, TextTable, count, drift_shares, metric_row, printable, share
 from growboost.models import Column, Model, Schema
 from growboost.report.model_charts import describe_size, kind_of
 from growboost.serve.drift import KINDS
@@ -45,18 +45,25 @@ def model_facts(model: Model) -> dict[str, str]:
     }
 
 
+def validation_result(model: Model) -> str:
+    """The main metric on the rows that training held out, or nothing if there were none."""
+    for name, figure in model.training.validation.get("metrics", {}).items():
+        label, value, interval, baseline = metric_row(name, figure)
+        return f"On the validation rows: {label} {value} (interval {interval}, baseline {baseline})."
+    return ""
+
+
 def drift_table(schema: Schema, figures: dict[str, Any]) -> TextTable:
     """One row for each column that differs, the most affected first."""
-    drift, n_rows = figures["drift"], figures["table_rows"]
-    columns = sorted((c for c in schema.columns if c.name in drift), key=lambda c: -sum(drift[c.name].values()))
+    n_rows, gap_rates = figures["table_rows"], {column.name: column.gap_rate for column in schema.columns}
     rows = []
-    for column in columns:
-        counts = (drift[column.name].get(kind) for kind in KINDS)
+    for name, _ in drift_shares(figures):
+        counts = map(figures["drift"][name].get, KINDS)
         cells = (f"{found:,} ({share(found / n_rows)})" if found else UNDEFINED for found in counts)
-        rows.append((printable(column.name), share(column.gap_rate), *cells))
+        rows.append((printable(name), share(gap_rates[name]), *cells))
     note = (
         f"Counted over all {count(n_rows, 'row')}. Gaps are new where there are clearly more than in training. "
-        "A far value lies outside the usual range by more than that range's width."
+        "A far value lies beyond any in training, and outside the usual range by more than that range's width."
     )
     header = ("Column", "Gaps in training", "New gaps", "Unseen categories", "Far out of range")
     return TextTable(f"{len(rows):,} of {count(len(schema.columns), 'column')} changed", header, rows, note)
@@ -70,7 +77,7 @@ def inputs_table(schema: Schema) -> TextTable:
     ]
     note = "A gap is NaN in numeric (float64) and the empty string in categorical. Unseen categories are allowed."
     return TextTable(
-        "Inputs, in order", ("Position", "Column", "Send as", "In training", "Gaps"), rows, note, n_names=4
+        "Inputs, in order", ("Position", "Column", "Send as", "Usual in training", "Gaps"), rows, note, n_names=4
     )
 
 

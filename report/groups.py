@@ -5,7 +5,7 @@ import numpy as np
 MIN_GROUP_ROWS = 20
 
 
-def group_means(key: np.ndarray, values: np.ndarray, weight: np.ndarray | None, max_groups: int = 12) -> np.ndarray:
+def group_means(key: np.ndarray, values: np.ndarray, weight: np.ndarray | None, max_groups: int = 15) -> np.ndarray:
     """Cut the rows into about equal groups by `key`, and return (1 + n_values, n_groups): the key's and values' means.
 
     key:    (n_rows,); equal keys share a group

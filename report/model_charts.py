@@ -5,13 +5,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
-from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from growboost.export.graph import build_graph
-from growboost.metrics.display import LABELS, count, printable, share
+from growboost.metrics.display import LABELS, count, share
 from growboost.models import History, Link, Member, Model, Network, Training
-from growboost.report.chart import INK, MAIN, MUTED, SECOND, Chart, finish, name_rows, new_axes
+from growboost.report.chart import INK, MAIN, MUTED, SECOND, Chart, Ticks, count_along_x, finish, name_rows, new_axes
 from growboost.serve import Predictor
 from growboost.serve.examples import Examples
 from growboost.serve.metadata import Decision, Layout
@@ -21,11 +19,12 @@ MAX_LEARNER_SCORES = 32  # Raw scores a learner. With more classes than this, an
 
 
 def model_charts(model: Model, sample: Examples) -> Iterator[Chart]:
-    for kind in dict.fromkeys(map(kind_of, model.members)):
+    kinds = dict.fromkeys(map(kind_of, model.members))
+    for kind in kinds:
         histories = [member.history for member in model.members if kind_of(member) == kind and member.history.steps]
         if histories:
-            yield _growth(kind, histories)
-    if len({member.weight for member in model.members}) > 1 or len(set(map(kind_of, model.members))) > 1:
+            yield _growth(kind, histories, "full" if len(kinds) == 1 else "half")
+    if len({member.weight for member in model.members}) > 1 or len(kinds) > 1:
         yield _weights(model.members)
     networks = [member for member in model.members if isinstance(member.body, Network) and member.body.boost_rates.size]
     if networks:
@@ -63,10 +62,10 @@ def learner_parts(model: Model, member: Member, sample: Examples) -> np.ndarray:
     return predictor.scores(sample.numeric, sample.categorical).reshape(len(sample), n_learners, -1)
 
 
-def _growth(kind: str, histories: list[History]) -> Chart:
+def _growth(kind: str, histories: list[History], size: str) -> Chart:
     by_stage, metric = histories[0].unit == "stage", histories[0].metric
-    axes = new_axes("Stage" if by_stage else "Leaves", LABELS.get(metric, printable(metric)))
-    _whole_ticks(axes)
+    axes = new_axes("Stage" if by_stage else "Leaves", LABELS.get(metric.replace(" ", "_"), metric), size=size)
+    count_along_x(axes)
     style = {} if len(histories) == 1 else {"linewidth": 1.2, "alpha": 0.7}
     for history in histories:
         marker = "o" if len(history.steps) <= 12 else ""
@@ -76,7 +75,7 @@ def _growth(kind: str, histories: list[History]) -> Chart:
     validated = any(history.valid for history in histories)
     chosen = ", ".join(f"{step:,}" for step in sorted({history.chosen for history in histories}))
     legend = [("Training", MUTED), *[("Validation", MAIN)] * validated, (f"Chosen: {chosen}", SECOND)]
-    caption = "Lower is better. " + ("The model was kept as it stood at the mark." if validated else "")
+    caption = "Lower is better. The mark shows the size that was kept."
     if len(histories) > 1:
         caption += f" Each of the {len(histories)} members has its own lines."
     return finish(axes, f"{kind} error by {'stage' if by_stage else 'number of leaves'}", caption, legend)
@@ -86,19 +85,19 @@ def _weights(members: tuple[Member, ...]) -> Chart:
     kinds = list(map(kind_of, members))
     totals = Counter(kinds)
     names = [f"{kind} {kinds[:end].count(kind)}" if totals[kind] > 1 else kind for end, kind in enumerate(kinds, 1)]
-    axes = new_axes("Weight", height=max(300, 60 + 20 * len(members)))
+    axes = new_axes("Weight", size="full", height=60 + 26 * len(members))
     weights = [member.weight for member in members]
-    bars = axes.barh(range(len(members)), weights, min(0.7, 0.16 * len(members)), color=MAIN)
+    bars = axes.barh(range(len(members)), weights, 0.66, color=MAIN)
     axes.bar_label(bars, list(map(share, weights)), padding=5, color=INK)
     name_rows(axes, names, 20)
     axes.set_xlim(0, 1.2 * max(weights))
-    axes.xaxis.set_major_formatter(PercentFormatter(1))
+    axes.xaxis.set_major_formatter(Ticks(percent=True))
     return finish(axes, "Members' weights", "A score is the weighted mean of the members' scores.")
 
 
 def _learners(model: Model, member: Member, sample: Examples, which: str) -> Iterator[Chart]:
     assert isinstance(member.body, Network)
-    movement = np.sqrt(learner_parts(model, member, sample.head(LEARNER_ROWS)).var(axis=0).mean(axis=1))
+    movement = np.sqrt(learner_parts(model, member, sample.some(LEARNER_ROWS)).var(axis=0).mean(axis=1))
     for title, y_label, values, caption in (
         ("Boost rates", "Boost rate", member.body.boost_rates, "The factor on each learner's output."),
         (
@@ -109,12 +108,8 @@ def _learners(model: Model, member: Member, sample: Examples, which: str) -> Ite
         ),
     ):
         axes = new_axes("Learner", y_label)
-        _whole_ticks(axes)
-        axes.bar(np.arange(len(values)) + 1, values, 0.75, color=MAIN)
-        axes.set_xlim(0.3, max(len(values), 4) + 0.7)
+        count_along_x(axes)
+        axes.bar(np.arange(len(values)) + 1, values, min(0.75, 0.25 * len(values)), color=MAIN)
+        axes.set_xlim(0.2, len(values) + 0.8)
         axes.grid(False, axis="x")
         yield finish(axes, title, caption + which)
-
-
-def _whole_ticks(axes: Axes) -> None:
-    axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))

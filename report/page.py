@@ -57,6 +57,7 @@ def write_report(
         sampled_from=_sampled_from(figures),
         facts=facts.model_facts(model),
         caveats=display.caveats(figures),
+        validation=facts.validation_result(model),
         in_sample=figures["in_sample"],
         tiles=_tiles(figures),
         tables=display.tabulate(figures),

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 import numpy as np
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from growboost.metrics.averages import average
 from growboost.metrics.bootstrap import Bootstrap
 from growboost.metrics.ranking import Queries
 from growboost.models import Schema
-from growboost.report.chart import MAIN, MUTED, Chart, finish, new_axes
+from growboost.report.chart import MAIN, MUTED, Chart, Ticks, count_along_x, finish, new_axes
 from growboost.serve.evaluate import Evaluation
 
 DEEPEST_RANK = 20
@@ -27,7 +26,7 @@ def rank_charts(schema: Schema, evaluation: Evaluation) -> Iterator[Chart]:
     axes.fill_between(ranks, low, high, color=MAIN, alpha=0.15, linewidth=0)
     axes.plot(ranks, average(ours, queries.weight), "o-", color=MAIN, markersize=4)
     axes.plot(ranks, average(tied, queries.weight), "--", color=MUTED, linewidth=1.5)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
+    count_along_x(axes)
     legend = [("Model, with its interval", MAIN), ("Random order", MUTED)]
     yield finish(axes, "NDCG by rank", "How close the first k rows come to the best possible order.", legend)
 
@@ -35,6 +34,6 @@ def rank_charts(schema: Schema, evaluation: Evaluation) -> Iterator[Chart]:
     for by_rank, style in ((ours, {"color": MAIN, "fill": True, "alpha": 0.85}), (tied, {"color": MUTED, "lw": 2})):
         totals, edges = np.histogram(by_rank[:, :10][:, -1], 10, (0, 1), weights=bootstrap.weight)
         axes.stairs(totals / (totals.sum() or 1), edges, **style)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(Ticks(percent=True))
     legend = [("Model", MAIN), ("Random order", MUTED)]
     yield finish(axes, "NDCG by query", "A good mean can hide queries that are served badly.", legend)

@@ -4,11 +4,21 @@ from collections.abc import Iterator
 
 import numpy as np
 from matplotlib.colors import LogNorm
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from growboost.metrics.display import printable
 from growboost.models import Schema
-from growboost.report.chart import MAIN, MUTED, SECOND, SHADES, Chart, draw_diagonal, finish, new_axes
+from growboost.report.chart import (
+    MAIN,
+    MUTED,
+    SECOND,
+    SHADES,
+    Chart,
+    Ticks,
+    draw_diagonal,
+    finish,
+    new_axes,
+)
 from growboost.report.groups import group_means
 from growboost.serve.evaluate import Evaluation
 
@@ -47,7 +57,7 @@ def _residuals(suffix: str, missed: np.ndarray, weight: np.ndarray | None) -> Ch
     totals, edges = np.histogram(missed, np.linspace(*_limits(missed), 49), weights=weight)
     axes.stairs(totals / (len(missed) if weight is None else weight.sum()), edges, fill=True, color=MAIN, alpha=0.85)
     axes.axvline(0, color=MUTED, linewidth=1, linestyle="--")
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(Ticks(percent=True))
     caption = f"Right of zero, the model predicted too little. The outer {TAIL:.1%} at each end is not drawn."
     return finish(axes, f"Residuals{suffix}", caption, [("Rows", MAIN), ("No error", MUTED)])
 
@@ -57,7 +67,7 @@ def _coverage(levels: tuple[float, ...], parts: list[dict]) -> Chart:
     value, low, high = (np.array([part["coverage"][key] for part in parts], float) for key in ("value", "low", "high"))
     draw_diagonal(axes)
     axes.errorbar(levels, value, [value - low, high - value], fmt="o", color=MAIN, capsize=4, elinewidth=1.5)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(Ticks(percent=True))
     legend = [("Observed, with its interval", MAIN), ("Promised", MUTED)]
     return finish(axes, "Quantile coverage", "Each quantile should lie above its own share of the rows.", legend)
 
@@ -71,7 +81,7 @@ def _coverage_by_prediction(
         axes.axhline(level, color=MUTED, linewidth=1, linestyle="--")
         axes.plot(centres, coverage, "o-", color=MAIN)
     axes.set_ylim(-0.03, 1.03)
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.yaxis.set_major_formatter(Ticks(percent=True))
     caption = "Coverage should hold for low and for high predictions alike."
     return finish(axes, "Coverage by prediction", caption, [("Observed", MAIN), ("Promised", MUTED)])
 

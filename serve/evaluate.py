@@ -66,6 +66,7 @@ def evaluate_table(
         rows, scores = Examples.join([part[0] for part in scored]), np.concatenate([part[1] for part in scored])
     else:
         rows = sample.head(sample_rows)
+        rows = rows[np.argsort(rows.position)]  # So that a sample of every row gets the whole table's intervals.
         scores = predictor.scores(rows.numeric, rows.categorical)
     _check_judgeable(rows, schema, table)
 

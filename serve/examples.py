@@ -18,20 +18,23 @@ MAX_SAMPLE_VALUES = 16_000_000
 class Examples:
     """Rows with a known target.
 
-    group: (n_rows,) uint64, a hash of the row's query id, or of its number where there are no queries.
-           So rows in order of `group` are in random order, with each query's rows together.
+    position: (n_rows,) int64, each row's number in its table
+    group:    (n_rows,) uint64, a hash of the row's query id, or of its position where there are no queries.
+              So rows in order of `group` are in random order, with each query's rows together.
     """
 
     numeric: np.ndarray
     categorical: np.ndarray
     y: np.ndarray
     weight: np.ndarray | None
+    position: np.ndarray
     group: np.ndarray
 
     @classmethod
     def of(cls, numeric: np.ndarray, categorical: np.ndarray, truth: Truth, first_row: int) -> Self:
-        ids = pl.Series(first_row + np.flatnonzero(truth.known)) if truth.group is None else truth.group
-        return cls(numeric[truth.known], categorical[truth.known], truth.y, truth.weight, ids.hash(0).to_numpy())
+        position = first_row + np.flatnonzero(truth.known)
+        group = (pl.Series(position) if truth.group is None else truth.group).hash(0).to_numpy()
+        return cls(numeric[truth.known], categorical[truth.known], truth.y, truth.weight, position, group)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -46,6 +49,10 @@ class Examples:
 
     def without_features(self) -> Self:
         return replace(self, numeric=np.empty((len(self), 0)), categorical=np.empty((len(self), 0), object))
+
+    def some(self, n_rows: int) -> Self:
+        """At most `n_rows` of the rows, at random but always the same, whatever their queries."""
+        return self[np.random.default_rng(0).permutation(len(self))[:n_rows]]
 
     def head(self, n_rows: int) -> Self:
         """At most `n_rows` of rows in order of `group`. No query is cut, unless the first is longer than that."""
