@@ -13,6 +13,7 @@ from torch import Tensor
 
 from growboost.models import Category, Curve, Encoder, InputError, Number
 from growboost.train.features import list_numbers, number_values
+from growboost.train.grownet.basis import curve_basis, slot_positions, target_signals, trend
 from growboost.train.grownet.knots import curve_positions, place_knots
 from growboost.train.grownet.recipe import Recipe
 from growboost.train.grownet.weights import Weights
@@ -33,6 +34,7 @@ class _Feature:
     width: int
     basis: np.ndarray | None = None
     values: np.ndarray | None = None
+    droppable: bool = False
 
 
 class Embedding:
@@ -41,7 +43,8 @@ class Embedding:
     def __init__(
         self, problem: Problem, recipe: Recipe, n_rows: int, kernels: ModuleType, device: torch.device
     ) -> None:
-        numbers = [_fit_number(number, problem, recipe) for number in list_numbers(problem)]
+        signals = target_signals(problem)
+        numbers = [_fit_number(number, problem, recipe, signals) for number in list_numbers(problem)]
         categories = [_fit_category(index, problem, recipe, n_rows) for index in range(len(problem.schema.categorical))]
         if not numbers and not categories:
             raise InputError("No column is left to learn from; give the table a column that varies.")
@@ -53,6 +56,10 @@ class Embedding:
     @property
     def n_channels(self) -> int:
         return len(self._source)
+
+    def droppable(self) -> list[bool]:
+        """Which features training may show as gaps or unknown, to regularise and to teach that slot its meaning."""
+        return [feature.droppable for feature in self._features]
 
     def initialise(self, weights: Weights, generator: torch.Generator) -> None:
         """Start each curve as a random multiple of its smoothly clipped number."""
@@ -132,30 +139,19 @@ class Embedding:
         self._d_table = torch.zeros(n_learned, device=device)
 
 
-def _fit_number(number: Number, problem: Problem, recipe: Recipe) -> tuple[Number, _Feature]:
+def _fit_number(number: Number, problem: Problem, recipe: Recipe, signals: np.ndarray) -> tuple[Number, _Feature]:
     values = number_values(number, problem.schema, problem.sample.features)
     curve = Curve(*place_knots(values, recipe.n_bins), NO_VALUES, NO_VALUES)
-    positions = curve_positions(curve, values)
-    known = positions[positions > 0]
-    n_slots, has_gaps = len(curve.knots) + 1, len(known) < len(positions)
-    two_valued = n_slots == 3 and bool(np.isin(known, (1, 2)).all())
-
-    # Slot 0 starts where the median is, so a gap that training never saw scores as the median.
-    slots = np.arange(n_slots, dtype=float)
-    slots[0] = curve_positions(curve, np.array([curve.centre]))[0]
-    standard = np.interp(slots, np.arange(1, n_slots), curve.knots)
-    clipped = standard / np.sqrt(1 + standard**2 / 9)
+    number, positions = replace(number, curve=curve), curve_positions(curve, values)
+    n_slots, has_gaps = len(curve.knots) + 1, not positions.all()
+    two_valued = n_slots == 3 and bool((positions == np.floor(positions)).all())
+    if recipe.d_embedding and (has_gaps or not two_valued):
+        # A column's real gaps may mean something, which made-up ones would blur.
+        basis = curve_basis(curve, positions, signals)
+        return number, _Feature(n_slots, recipe.d_embedding, basis=basis, droppable=not has_gaps)
     is_gap = np.arange(n_slots) == 0
-    if not recipe.d_embedding or (two_valued and not has_gaps):
-        fixed = np.stack([slots - 1 if two_valued else clipped, *[is_gap] * has_gaps])
-        return replace(number, curve=curve), _Feature(n_slots, len(fixed), values=fixed)
-    # One ramp a bin, which rises across it and stays up, so that a step in the parameters is a step in the curve.
-    feet = np.arange(1, n_slots - 1)[:, None]
-    ramps = (slots - feet).clip(0, 1)
-    if len(known):
-        ramps -= (known[:: len(known) // 4096 + 1] - feet).clip(0, 1).mean(1, keepdims=True)
-    basis = np.vstack([clipped, is_gap, ramps])
-    return replace(number, curve=curve), _Feature(n_slots, recipe.d_embedding, basis=basis)
+    fixed = np.stack([slot_positions(curve) - 1 if two_valued else trend(curve), *[is_gap] * has_gaps])
+    return number, _Feature(n_slots, len(fixed), values=fixed)
 
 
 def _fit_category(index: int, problem: Problem, recipe: Recipe, n_rows: int) -> tuple[Category, _Feature]:
@@ -165,7 +161,7 @@ def _fit_category(index: int, problem: Problem, recipe: Recipe, n_rows: int) -> 
         # A sample that is a small share of the table sees even a common level only once or twice.
         min_rows = MIN_LEVEL_ROWS * len(problem.sample) / n_rows
         levels = tuple(counts["text"].head(max(1, int((counts["count"] >= min_rows).sum()))))
-        return Category(index, levels, NO_VALUES), _Feature(len(levels) + 1, D_LEVELS)
+        return Category(index, levels, NO_VALUES), _Feature(len(levels) + 1, D_LEVELS, droppable=True)
     counts = counts.head(MAX_ONE_HOT_ALONE)
     # An unknown level is the average of the known ones.
     values = np.column_stack([counts["count"].to_numpy() / len(texts), np.eye(len(counts))])

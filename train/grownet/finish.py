@@ -37,7 +37,7 @@ def cut_idle_units(setup: Setup, weights: Weights, positions: Tensor) -> Weights
         if layer + 1 < shape.n_layers:
             readers = [(cut.weights[layer + 1, :, k], 1.0)]
         else:
-            readers = [(cut.heads[:, k], cut.boost_rates[:, k])]
+            readers = [(cut.heads[:, k].mT, cut.boost_rates[:, k])]
             readers += [(cut.weights[0, :, k + 1], 1.0)] if k + 1 < shape.n_learners else []
         reach = torch.cat([(outgoing * rate).abs() for outgoing, rate in readers], 2).amax(2)
         active = output.abs().amax(1) * reach > IDLE

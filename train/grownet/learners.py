@@ -35,7 +35,8 @@ class Learners:
         torch.bmm(x, self._input_weights.mT, out=self._shares)
         dropped = self.chain.forward(self._shares, self._nothing if previous is None else previous, mask, training)
         self._dropped = dropped.flatten(0, 1)
-        return torch.bmm(self._dropped, self._heads).unflatten(0, dropped.shape[:2])
+        # With few outputs, BLAS is several times as quick when they are the rows of the result.
+        return torch.bmm(self._heads, self._dropped.mT).mT.unflatten(0, dropped.shape[:2])
 
     def raw_scores(self, x: Tensor) -> Tensor:
         """Return the boosted sum, (n_bags, n_rows, n_raw)."""
@@ -48,8 +49,9 @@ class Learners:
     def backward(self, d_outputs: Tensor, gradient: Weights) -> Tensor:
         """Set the learners' part of `gradient`, boost rates aside, and return the gradient of the shares."""
         d_heads = d_outputs.flatten(0, 1)
-        torch.bmm(self._dropped.mT, d_heads, out=gradient.heads.flatten(0, 1))
-        d_dropped = torch.bmm(d_heads, self._heads.mT, out=self._dropped).unflatten(0, d_outputs.shape[:2])
+        torch.bmm(d_heads.mT, self._dropped, out=gradient.heads.flatten(0, 1))
+        product = torch.mul if d_heads.shape[2] == 1 else torch.bmm
+        d_dropped = product(d_heads, self._heads, out=self._dropped).unflatten(0, d_outputs.shape[:2])
         d_shares = self.chain.backward(d_dropped, gradient)
         torch.bmm(d_shares.mT, self._x, out=gradient.input_weights.flatten(1, 2))
         return d_shares

@@ -31,7 +31,7 @@ class Recipe:
     dropout: float = 0.2
     growth_dropout: float = 0.0
     learner_dropout: float = 0.0
-    category_dropout: float = 0.01
+    gap_dropout: float = 0.01
     d_embedding: int = 4
     n_bins: int = 48
     huber_delta: float = 1.0

@@ -71,7 +71,7 @@ class GrowNetSettings(Settings):
     learner_dropout: float | Auto = option(
         "auto", "The share of learners left out of a row's score in correction.", _SHARE
     )
-    category_dropout: float | Auto = option("auto", "The share of categories shown as unknown in correction.", _SHARE)
+    gap_dropout: float | Auto = option("auto", "The share of values shown as gaps in correction.", _SHARE)
     d_embedding: int | Auto = option(
         "auto", "Learned channels a number; 0 turns the embedding off.", Range(0, 64, whole=True)
     )

@@ -81,27 +81,28 @@ class Growth(Step):
         raw = raw.flatten(0, 1)
         outputs = self.learners.forward(x, previous, self.mask, training=True)
         # The derivative of hessian * (output + gradient / hessian)^2 / 2.
-        slope = outputs.view_as(raw)
+        slope = outputs.reshape(raw.shape)
         if self.setup.recipe.second_order:
             slope = slope * loss.hessian(raw, y).clamp(min=MIN_HESSIAN)
         slope = (slope + loss.gradient(raw, y)).mul_(weight * self.row_share)
-        self.learners.backward(slope.view_as(outputs), self.optimiser.gradient)
+        self.learners.backward(slope.reshape(outputs.shape), self.optimiser.gradient)
 
 
 class Correction(Step):
     """Train the embedding, every learner and every boost rate together, on the task's own loss."""
 
     def __init__(self, setup: Setup, ensemble: Trained) -> None:
-        recipe, shape, blank = setup.recipe, ensemble.values.shape, setup.embedding.blank
+        recipe, shape = setup.recipe, ensemble.values.shape
         averaging = 1 / max(1.0, recipe.average_epochs * setup.epoch_steps)
         super().__init__(setup, ensemble, recipe.correction_pace(setup.epoch_steps, shape.n_learners), averaging)
         self.kept = torch.ones(shape.n_bags, shape.n_learners, setup.batch_size, 1, device=setup.device)
-        self.known = torch.ones(shape.n_bags, setup.batch_size, len(blank.categories), device=setup.device)
+        self.known_share = 1 - recipe.gap_dropout * torch.tensor(setup.embedding.droppable(), device=setup.device)
+        self.known = torch.ones(shape.n_bags, setup.batch_size, len(self.known_share), device=setup.device)
 
     def redraw(self, generator: torch.Generator) -> None:
         recipe = self.setup.recipe
         _draw_mask(self.mask, recipe.dropout, generator)
-        self.known.bernoulli_(1 - recipe.category_dropout, generator=generator)
+        self.known.uniform_(generator=generator).lt_(self.known_share)
         if recipe.learner_dropout:
             self.kept.uniform_(generator=generator)
             kept = (self.kept >= recipe.learner_dropout) | (self.kept == self.kept.amax(1, keepdim=True))
@@ -109,14 +110,13 @@ class Correction(Step):
 
     def differentiate(self, positions: Tensor, weight: Tensor, y: Tensor) -> None:
         embedding, weights, gradient = self.setup.embedding, self.weights, self.optimiser.gradient
-        if n_categories := self.known.shape[2]:
-            positions[..., -n_categories:].mul_(self.known)  # Position 0 is the slot of an unknown category.
+        positions = positions * self.known  # Position 0 is the slot of a gap or an unknown category.
         embedding.load(weights)
         outputs = self.learners.forward(embedding.forward(positions), mask=self.mask, training=True)
         rates = weights.boost_rates * self.kept
         raw = (outputs * rates).sum(1).add_(weights.constant)
 
-        d_raw = (self.setup.loss.gradient(raw.flatten(0, 1), y) * (weight * self.row_share)).view_as(raw)
+        d_raw = (self.setup.loss.gradient(raw.flatten(0, 1), y) * (weight * self.row_share)).reshape(raw.shape)
         torch.sum(d_raw, 1, keepdim=True, out=gradient.constant)
         torch.sum(outputs.mul_(self.kept).mul_(d_raw[:, None]), (2, 3), keepdim=True, out=gradient.boost_rates)
         d_shares = self.learners.backward(d_raw[:, None] * rates, gradient)

@@ -31,7 +31,7 @@ class Shape:
             "levels": (self.n_level_values,),
             "constant": (self.n_bags, 1, self.n_raw),
             "boost_rates": (*learners, 1, 1),
-            "heads": (*learners, width, self.n_raw),
+            "heads": (*learners, self.n_raw, width),
             "input_weights": (*learners, width, self.n_channels),
             "weights": (self.n_layers, *learners, width, width),
             "biases": (self.n_layers, *learners, width),
@@ -106,7 +106,7 @@ class Weights:
             "input_weights": self.input_weights[bag].permute(2, 0, 1),
             "weights": self.weights[:, bag].transpose(0, 1),
             "biases": self.biases[:, bag].transpose(0, 1),
-            "heads": self.heads[bag],
+            "heads": self.heads[bag].mT,
             "boost_rates": self.boost_rates[bag, :, 0, 0],
             "constant": self.constant[bag, 0],
         }
