@@ -15,7 +15,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from growboost.models import InputError
-from growboost.serve.http.messages import Job, JsonReply, read_body
+from growboost.serve.http.messages import Job, JsonReply, Message, read_message
 from growboost.serve.http.metrics import CONTENT_TYPE, Metrics
 from growboost.serve.http.openapi import documentation_routes
 from growboost.serve.http.protocol import Protocol
@@ -28,7 +28,7 @@ SMALL_BODY_BYTES = 16_384
 SMALL_ROWS = 16
 
 Endpoint = Callable[[Request], Awaitable[Response]]
-Parser = Callable[[Request, bytes], Job]
+Parser = Callable[[Message], Job]
 
 _log = logging.getLogger("uvicorn.error")
 
@@ -84,10 +84,10 @@ class _Scoring:
         return answer
 
     async def _answer(self, request: Request, parse: Parser) -> Response:
-        body = await read_body(request)
-        if len(body) > SMALL_BODY_BYTES:
-            return await asyncio.wrap_future(self._pool.submit(lambda: self._finish(parse(request, body))))
-        job = parse(request, body)
+        message = await read_message(request)
+        if len(message.body) > SMALL_BODY_BYTES:
+            return await asyncio.wrap_future(self._pool.submit(lambda: self._finish(parse(message))))
+        job = parse(message)
         if job.is_slow or len(job.numeric) > SMALL_ROWS:
             return await asyncio.wrap_future(self._pool.submit(self._finish, job))
         return job.reply(await self._scorer.together(job.numeric, job.categorical))

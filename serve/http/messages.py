@@ -17,6 +17,14 @@ MAX_ROWS = 100_000
 MAX_REPLY_VALUES = 4_000_000
 
 
+class Message(NamedTuple):
+    """A request whose body has arrived. The headers' names are in lower case."""
+
+    request: Request
+    headers: dict[bytes, bytes]
+    body: bytes
+
+
 class Job(NamedTuple):
     """A request that has been understood: its rows, and how to answer once the graph's outputs are known."""
 
@@ -45,17 +53,18 @@ def from_json(text: bytes) -> Any:
         raise InputError(f"The body is not valid JSON ({error}).") from None
 
 
-async def read_body(request: Request) -> bytes:
+async def read_message(request: Request) -> Message:
     """Refuse a body past the limit by its declared length or, if it has none, as soon as it gets there."""
-    if request.headers.get("content-encoding", "identity") != "identity":
+    headers = dict(request.scope["headers"])  # Starlette's own lookups take a tenth of a small request's time.
+    if headers.get(b"content-encoding", b"identity") != b"identity":
         raise HTTPException(415, "Content-Encoding is not supported; send the body uncompressed.")
-    _check_bytes(int(request.headers.get("content-length", 0)))
+    _check_bytes(int(headers.get(b"content-length", 0)))
     parts, n_bytes = [], 0
     async for part in request.stream():
         parts.append(part)
         n_bytes += len(part)
         _check_bytes(n_bytes)
-    return b"".join(parts)
+    return Message(request, headers, b"".join(parts))
 
 
 def max_rows(schema: Schema) -> int:

@@ -1,5 +1,6 @@
 """Prometheus metrics. Several workers keep their counters in one folder, so that any of them can report the totals."""
 
+import functools
 import os
 from collections.abc import Iterator
 
@@ -28,9 +29,10 @@ class Metrics:
         self._schema = schema
         own = CollectorRegistry()
         self._totals = MultiProcessCollector(None) if SHARED_FOLDER in os.environ else own
-        self._seconds = Histogram(
+        seconds = Histogram(
             "growboost_request_seconds", "Time to answer a request.", ["route", "status"], buckets=SECONDS, registry=own
         )
+        self._seconds = functools.cache(seconds.labels)
         self._rows = Counter(_ROWS, "Rows checked for drift.", registry=own)
         gaps = Counter(_GAPS, "Missing values.", ["column"], registry=own)
         far = Counter(_FAR, "Values far outside the training range.", ["column"], registry=own)
@@ -42,7 +44,7 @@ class Metrics:
         ]
 
     def count_request(self, route: str, status: int, seconds: float) -> None:
-        self._seconds.labels(route, status).observe(seconds)
+        self._seconds(route, status).observe(seconds)
 
     def count_rows(self, n_rows: int, tally: np.ndarray) -> None:
         self._rows.inc(n_rows)

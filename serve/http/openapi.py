@@ -79,7 +79,7 @@ def _document(schema: Schema, protocol: Protocol, records: Records) -> Json:
 
 def _predict(schema: Schema, records: Records) -> Json:
     row = _object({column.name: _VALUES[column.type] for column in schema.columns})
-    scores = {name: {"type": "number"} for name in records.names}
+    scores: Json = {name: {"type": "number"} for name in records.names}
     if schema.classes:
         scores["prediction"] = {"type": ["string", "number", "boolean"]}
     explain = {

@@ -4,7 +4,6 @@ The tensors are those of the graph, so a client can move between this server and
 """
 
 import functools
-import re
 from typing import Any
 
 import numpy as np
@@ -13,12 +12,13 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from growboost.models import InputError
-from growboost.serve.http.messages import Job, JsonReply, from_json, max_rows, to_json
+from growboost.serve.http.messages import Job, JsonReply, Message, from_json, max_rows, to_json
 from growboost.serve.http.tensors import Port, decode, to_bytes
 from growboost.serve.predictor import Predictor
 
 VERSION = "1"
 JSON_LENGTH = "Inference-Header-Content-Length"
+_JSON_LENGTH_KEY = JSON_LENGTH.lower().encode()
 
 
 class Protocol:
@@ -56,10 +56,11 @@ class Protocol:
             "outputs": outputs,
         }
 
-    def parse(self, request: Request, body: bytes) -> Job:
-        self.check_path(request)
-        length = request.headers.get(JSON_LENGTH, str(len(body)))
-        if not re.fullmatch("[0-9]{1,10}", length) or int(length) > len(body):
+    def parse(self, message: Message) -> Job:
+        self.check_path(message.request)
+        body = message.body
+        length = message.headers.get(_JSON_LENGTH_KEY, b"%d" % len(body))
+        if not (length.isdigit() and len(length) < 20 and int(length) <= len(body)):
             raise InputError(f"{JSON_LENGTH} must be the number of bytes of JSON at the start of the body.")
         content = from_json(body[: int(length)])
         if type(content) is not dict:

@@ -9,7 +9,7 @@ from starlette.responses import Response
 from growboost.models import InputError
 from growboost.serve.batch import prediction_columns
 from growboost.serve.explain import explain, plan_for
-from growboost.serve.http.messages import Job, JsonReply, check_rows, from_json, max_rows
+from growboost.serve.http.messages import Job, JsonReply, Message, check_rows, from_json, max_rows
 from growboost.serve.predictor import Predictor
 from growboost.tables import to_inputs
 
@@ -26,10 +26,10 @@ class Records:
         cells_a_row = plan_for(len(schema.columns)).count * len(schema.columns)
         self.max_explained_rows = min(max(MAX_EXPLAINED_CELLS // cells_a_row, 1), MAX_EXPLAINED_ROWS, self.max_rows)
 
-    def parse(self, request: Request, body: bytes) -> Job:
+    def parse(self, message: Message) -> Job:
         """One object is answered with one object, and a list with a list."""
-        n_reasons = _n_reasons(request)
-        content = from_json(body)
+        n_reasons = _n_reasons(message.request)
+        content = from_json(message.body)
         records = content if type(content) is list else [content]
         if n_reasons:
             check_rows(len(records), self.max_explained_rows, "This request with 'explain'")

@@ -13,7 +13,7 @@ import numpy as np
 from growboost.models import InputError
 from growboost.serve.http.messages import check_rows
 
-DATATYPES = {
+DATATYPES: dict[str, np.dtype] = {
     "FP64": np.dtype("<f8"),
     "FP32": np.dtype("<f4"),
     "INT64": np.dtype("<i8"),
