@@ -5,6 +5,7 @@ the raw table. The peers get pandas frames whose categories are already coded, a
 the peer's time over ours, so above 1 we are faster.
 """
 
+import os
 import pickle
 import statistics
 import subprocess
@@ -132,10 +133,10 @@ def start(table: SuiteTable, cache: Path, folder: Path) -> None:
         [*PREDICT, our_model(table, cache), folder / "ten.csv", "-o", folder / "out.csv"],
         [sys.executable, "-c", "import onnxruntime, polars"],
     ]
-    runs = [
-        [timed(partial(subprocess.run, command, check=True, capture_output=True))[1] for command in commands]
-        for _ in range(11)
-    ]
+    # An installed package has its bytecode, so the first run of each command writes that and is not counted.
+    environment = os.environ | {"PYTHONPYCACHEPREFIX": str(folder / "bytecode"), "PYTHONDONTWRITEBYTECODE": ""}
+    run = partial(subprocess.run, check=True, capture_output=True, env=environment)
+    runs = [[timed(partial(run, command))[1] for command in commands] for _ in range(11)]
     ours, imports = np.median(runs[1:], axis=0).tolist()
     header = ["predict on 10 rows, ms", "Importing onnxruntime and polars, ms", "Ratio"]
     print_table(header, [(ours * 1e3, imports * 1e3, ours / imports)])

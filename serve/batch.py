@@ -14,6 +14,14 @@ from growboost.tables import Table, table_writer, to_inputs
 SCORES_A_WRITE = 4_000_000  # Bounds memory where a narrow table gets hundreds of probabilities a row.
 EXPLAINED_ROWS_A_WRITE = 1024  # A row's reasons cost hundreds of scores, and progress should still move.
 
+_POLARS_TYPES = {
+    "float64": pl.Float64,
+    "float32": pl.Float32,
+    "int64": pl.Int64,
+    "bool": pl.Boolean,
+    "object": pl.String,
+}
+
 
 def prediction_columns(schema: Schema, outputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Return the graph's outputs as (n_rows,) columns, under the names that `predict` writes."""
@@ -69,12 +77,17 @@ def predict_table(
 def _score(
     predictor: Predictor, numeric: np.ndarray, categorical: np.ndarray, n_reasons: int | None
 ) -> list[pl.Series]:
-    columns = [
-        pl.Series(name, values.tolist(), pl.String) if values.dtype == object else pl.Series(name, values)
-        for name, values in prediction_columns(predictor.schema, predictor.run(numeric, categorical)).items()
-    ]
+    outputs = prediction_columns(predictor.schema, predictor.run(numeric, categorical))
+    columns = [_series(name, values) for name, values in outputs.items()]
     if n_reasons is not None:
         from growboost.serve.explain import explain
 
         columns += explain(predictor, numeric, categorical, n_reasons).get_columns()
     return columns
+
+
+def _series(name: str, values: np.ndarray) -> pl.Series:
+    """Given an array, polars imports numpy.ma, which takes a tenth of a short run; so few values go as a list."""
+    if values.dtype == object or len(values) < 1000:
+        return pl.Series(name, values.tolist(), _POLARS_TYPES[values.dtype.name])
+    return pl.Series(name, values)

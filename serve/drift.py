@@ -4,13 +4,11 @@ Every gap is new in a column that had none in training. In a column that had som
 clearly more than its training rate explains, and then the surplus is counted.
 """
 
-import itertools
 import threading
 
 import numpy as np
 
 from growboost.models import Column, InputError, Schema
-from growboost.tables.categories import once_each
 
 KINDS = ("new_gaps", "unseen_categories", "out_of_range")
 FAR = 1.0  # How many widths of its usual range a value must lie outside that range.
@@ -23,22 +21,27 @@ class DriftCounter:
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
         self.n_rows = 0
-        self._low, self._high, self._known = _expectations(schema)
+        bounds = np.array([_bounds(column) for column in schema.numeric]).reshape(-1, 2)
+        self._low, self._high = bounds[:, :1], bounds[:, 1:]
+        self._known = [frozenset(column.levels) - {""} for column in schema.categorical]
         self._gap_rates = np.array([column.gap_rate for column in schema.columns])
         self._gaps, self._strange, self._new_gaps = np.zeros((3, len(schema.columns)), np.int64)
         self._lock = threading.Lock()
 
     def update(self, numeric: np.ndarray, categorical: np.ndarray) -> None:
         """Count (n_rows, n_numeric) numbers and (n_rows, n_categorical) texts."""
-        gaps, strange = self._count(numeric, categorical)
+        self.add(len(numeric), self.tally(numeric, categorical))
+
+    def add(self, n_rows: int, tally: np.ndarray) -> None:
+        """Count rows that were tallied elsewhere. Tallies add up across processes, which `counts` do not."""
         with self._lock:
-            self.n_rows += len(numeric)
-            self._gaps += gaps
-            self._strange += strange
+            self.n_rows += n_rows
+            self._gaps += tally[0].astype(np.int64)
+            self._strange += tally[1].astype(np.int64)
 
     def refuse(self, numeric: np.ndarray, categorical: np.ndarray, first_row: int = 1) -> None:
         """Raise for the first row that shows drift by itself. Rows are numbered from `first_row`."""
-        gaps, strange = self._count(numeric, categorical)
+        gaps, strange = self.tally(numeric, categorical)
         faults = []
         for index in np.flatnonzero(strange | (gaps * (self._gap_rates == 0))):
             if index < numeric.shape[1]:
@@ -74,7 +77,7 @@ class DriftCounter:
                 counts[column.name] = {kind: count for kind, count in kinds.items() if count}
         return counts
 
-    def _count(self, numeric: np.ndarray, categorical: np.ndarray) -> np.ndarray:
+    def tally(self, numeric: np.ndarray, categorical: np.ndarray) -> np.ndarray:
         """Return (2, n_columns): each column's gaps, and its values that are unseen or far out."""
         counts = np.zeros((2, len(self.schema.columns)), np.int64)
         inside = (self._low <= numeric.T) & (self._high >= numeric.T)
@@ -84,27 +87,15 @@ class DriftCounter:
             counts[1, suspects] = len(numeric) - inside[suspects].sum(axis=1) - counts[0, suspects]
         for index, known in enumerate(self._known):
             texts = categorical[:, index].tolist()
-            if not known.issuperset(texts):
-                others = list(itertools.filterfalse(known.__contains__, texts))
+            if unknown := set(texts) - known:
+                others = list(filter(unknown.__contains__, texts))
                 n_gaps = others.count("")
                 counts[:, numeric.shape[1] + index] = n_gaps, len(others) - n_gaps
         return counts
 
 
-def refuse_drift(schema: Schema, numeric: np.ndarray, categorical: np.ndarray, first_row: int = 1) -> None:
-    """`DriftCounter.refuse`, for a caller that keeps no counts."""
-    DriftCounter(schema).refuse(numeric, categorical, first_row)
-
-
-@once_each
-def _expectations(schema: Schema) -> tuple[np.ndarray, np.ndarray, list[frozenset[str]]]:
-    """Return the (n_numeric, 1) lowest and highest values that are not far out, and each category's levels."""
-    bounds = np.array([_bounds(column) for column in schema.numeric]).reshape(-1, 2)
-    return bounds[:, :1], bounds[:, 1:], [frozenset(column.levels) - {""} for column in schema.categorical]
-
-
 def _bounds(column: Column) -> tuple[float, float]:
-    """A value that training saw is never far out, however long the column's tail."""
+    """The lowest and highest values that are not far out. What training saw never is, however long the tail."""
     if column.usual is None:
         return -np.inf, np.inf
     (low, high), (least, greatest) = column.usual, column.extremes or column.usual

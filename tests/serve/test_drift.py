@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from growboost.models import InputError
-from growboost.serve.drift import DriftCounter, refuse_drift
+from growboost.serve.drift import DriftCounter
 
 SCHEMA = make_schema()  # Numbers are usually within 3 of zero. In training, x1 and c1 had one gap in ten rows.
 
@@ -66,8 +66,8 @@ def test_a_long_tail_that_training_saw_is_not_drift():
 def test_strict_names_the_first_column_and_row(column, value, cause):
     numeric, categorical = make_inputs(SCHEMA, 10)
     numeric[0, 1], categorical[0, 1] = np.nan, ""
-    refuse_drift(SCHEMA, numeric, categorical)
+    DriftCounter(SCHEMA).refuse(numeric, categorical)
     (numeric if column[0] == "x" else categorical)[4, int(column[1])] = value
     numeric[7, 0] = 1e6
     with pytest.raises(InputError, match=f"Column '{column}' has {cause}.* in row 105;"):
-        refuse_drift(SCHEMA, numeric, categorical, first_row=101)
+        DriftCounter(SCHEMA).refuse(numeric, categorical, first_row=101)
