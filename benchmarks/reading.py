@@ -61,7 +61,7 @@ def speed_rows(tables: dict[str, suite.SuiteTable], folder: Path) -> Iterator[li
             functools.partial(read_as_training_does, path),
             functools.partial(read_as_scoring_does, path, schema_of(frame)),
         )
-        alone, training, scoring = (suite.median_seconds(job, budget=0) for job in jobs)
+        alone, training, scoring = (suite.median_seconds(job, budget=1) for job in jobs)
         yield [name, alone, training / alone, scoring / alone]
 
 

@@ -84,7 +84,7 @@ class Levels:
     """Known categories, and the other spellings that lead to them."""
 
     def __init__(self, levels: Iterable[str]) -> None:
-        self.exact = {level: level for level in levels}
+        self.exact = dict.fromkeys([*levels, ""])
 
     def __call__(self, value: Any, own_gaps: Iterable[str] = ()) -> str:
         """Return the level that `value` spells, the empty string for a gap, or else the value as text."""
@@ -115,13 +115,17 @@ class Levels:
     def _known(self) -> pl.Enum:
         return pl.Enum(list(self.exact))
 
+    @functools.cached_property
+    def _texts(self) -> pl.Series:
+        return pl.Series(list(self.exact)).implode()
+
     def encode(self, values: pl.Series, own_gaps: Iterable[str] = ()) -> tuple[list[str], pl.Series]:
         """Return texts, and each value's index among them. Each distinct value is spelled once."""
         if isinstance(values.dtype, pl.Enum):
             texts = [self(text, own_gaps) for text in values.dtype.categories]
             return [*texts, ""], values.to_physical().cast(pl.UInt32).fill_null(len(texts))
         texts, codes = [], pl.repeat(None, len(values), dtype=pl.UInt32, eager=True)
-        if values.dtype in (pl.String, pl.Categorical) and self.exact:
+        if values.dtype in (pl.String, pl.Categorical):
             texts = list(self.exact)
             codes = values.cast(self._known, strict=False).to_physical().cast(pl.UInt32)
         if codes.null_count() > values.null_count():
@@ -135,6 +139,8 @@ class Levels:
         return [*texts, ""], codes.fill_null(len(texts))
 
     def respell(self, values: pl.Series, own_gaps: Iterable[str] = ()) -> pl.Series:
+        if values.dtype == pl.String and values.is_in(self._texts).all():
+            return values.fill_null("")
         texts, codes = self.encode(values, own_gaps)
         return pl.Series(values.name, texts, pl.String).gather(codes)
 

@@ -7,7 +7,7 @@ import polars as pl
 
 from growboost.models import Column
 from growboost.tables.categories import levels_of
-from growboost.tables.dates import read_dates, read_times, temporal_seconds
+from growboost.tables.dates import read_dates, read_iso, read_times, temporal_seconds
 from growboost.tables.numerals import read_numbers
 from growboost.tables.table import BadValue, Chunk, Table
 from growboost.tables.words import TRUTHS, without_gaps
@@ -89,25 +89,38 @@ def doubles(chunk: Chunk, values: pl.Series, column: Column) -> pl.Series:
 
 def parse_text(text: pl.Series, column: Column, table: Table) -> tuple[pl.Series, str | None]:
     """Return Float64 values, null wherever the text is not of the column's type, and the format that it was in."""
-    if column.type == "time":
-        return read_times(text, table), None
-    if column.type in ("date", "datetime"):
-        return read_dates(text, table, column.format)
-    if column.type == "boolean":
-        values, format = _zero_or_one(text.str.strip_chars().cast(pl.Float64, strict=False)), None
-    else:
+    if column.type == "number":
         values, format = read_numbers(text, table, column.format)
-    if values.null_count() > text.null_count() and (column.type == "boolean" or column.usual == (0, 1)):
-        words = without_gaps(text, table.options.gaps).str.to_lowercase()
-        values = values.fill_null(words.replace_strict(TRUTHS, default=None, return_dtype=pl.Float64))
-    return values, format
+        if values.null_count() > text.null_count() and column.usual == (0, 1):
+            values = values.fill_null(_read_truths(text, table))
+        return values, format
+    if column.type in ("date", "datetime") and not table.options.gaps and (plain := read_iso(text)) is not None:
+        return plain, None
+    distinct = text.unique(maintain_order=True)
+    try:
+        if column.type in ("date", "datetime"):
+            values, format = read_dates(distinct, table, column.format)
+        else:
+            values, format = (read_times if column.type == "time" else _read_truths)(distinct, table), None
+    except BadValue as fault:
+        fault.index = text.index_of(distinct[fault.index]) or 0
+        raise
+    return text.replace_strict(distinct, values, return_dtype=pl.Float64), format
+
+
+def _read_truths(text: pl.Series, table: Table) -> pl.Series:
+    words = without_gaps(text, table.options.gaps).str.to_lowercase()
+    truths = words.replace_strict(TRUTHS, default=None, return_dtype=pl.Float64)
+    return truths.fill_null(_zero_or_one(words.cast(pl.Float64, strict=False)))
 
 
 def unread(text: pl.Series, values: pl.Series, table: Table) -> pl.Series | None:
     """Return which texts are neither a value nor a gap, or None if there are none."""
     if values.null_count() == text.null_count():
         return None
-    wrong = values.is_null() & without_gaps(text, table.options.gaps).is_not_null()
+    wrong = values.is_null()
+    rest = wrong.arg_true()
+    wrong = wrong.scatter(rest, without_gaps(text.gather(rest), table.options.gaps).is_not_null())
     return wrong if wrong.any() else None
 
 

@@ -35,7 +35,11 @@ _ZONE = r"\s?(?P<zone>[a-z]{1,4})?\s?(?:(?P<sign>[+-])(?P<hours>[0-9][0-9]?):?(?
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _MOMENT = rf"^{_WEEKDAY}(?P<date>.+?)(?:(?:t|,?\s+){_CLOCK}{_ZONE})?$"
 _TIME = rf"^{_CLOCK}$"
-_ISO_FORMATS = {19: "%Y-%m-%d{}%H:%M:%S", 20: "%Y-%m-%d{}%H:%M:%SZ", 26: "%Y-%m-%d{}%H:%M:%S%.6f"}
+ISO = re.compile(
+    r"\d{4}-\d\d-\d\d(?:(?P<between>[T ])\d\d:\d\d(?P<seconds>:\d\d(?P<fraction>\.\d+)?)?"
+    r"(?P<zone>Z|[+-]\d\d:?[0-5]\d)?)?",
+    re.ASCII,
+)
 _TICKS_A_MICROSECOND = {"ns": 1000, "us": 1}
 
 
@@ -81,8 +85,6 @@ def read_dates(text: pl.Series, table: Table, format: str | None = None) -> tupl
 
     `format` is the training file's. It outranks what this table shows, so that a row reads the same in any company.
     """
-    if (plain := _read_iso(text)) is not None and not table.options.gaps:
-        return temporal_seconds(plain), None
     parts = _parts(without_gaps(text, table.options.gaps).str.to_lowercase(), _MOMENT)
     distinct = parts["date"].unique()
     days = pl.repeat(None, len(distinct), dtype=pl.Date, eager=True)
@@ -98,22 +100,24 @@ def read_dates(text: pl.Series, table: Table, format: str | None = None) -> tupl
     return _seconds(microseconds), FORMATS.get(order or "")
 
 
-def _read_iso(text: pl.Series) -> pl.Series | None:
-    """Parse the column in one step, if all of it has one of the commonest ISO forms."""
+def read_iso(text: pl.Series) -> pl.Series | None:
+    """Return seconds, parsed in one step, if the whole column has one ISO form; otherwise None."""
     lengths = text.str.len_bytes()
-    length = lengths.max()
-    if not isinstance(length, int) or length < 10 or lengths.min() != length:
+    if lengths.min() == 0:
+        text, lengths = text.replace("", None), lengths.replace(0, None)
+    if (
+        not lengths.min()
+        or lengths.min() != lengths.max()
+        or not (form := ISO.fullmatch(text[text.is_null().arg_min()]))
+    ):
         return None
-    first = text[0] or text.drop_nulls()[0]
-    if not re.match(r"\d{4}-\d\d-\d\d(?:$|[T ])", first):
-        return None
-    if length == 10:
+    if form["between"] is None:
         values = text.str.to_date("%Y-%m-%d", strict=False, cache=False)
-    elif length in _ISO_FORMATS:
-        values = text.str.to_datetime(_ISO_FORMATS[length].format(first[10]), time_unit="us", strict=False, cache=False)
     else:
-        return None
-    return values if values.null_count() == text.null_count() else None
+        zone = {None: "", "Z": "Z"}.get(form["zone"], "%#z")
+        format = f"%Y-%m-%d{form['between']}%H:%M{':%S' * bool(form['seconds'])}{'%.f' * bool(form['fraction'])}{zone}"
+        values = text.str.to_datetime(format, time_unit="us", strict=False, cache=zone == "%#z")
+    return temporal_seconds(values) if values.null_count() == text.null_count() else None
 
 
 def _read_numbered(text: pl.Series, table: Table, order: str | None) -> tuple[pl.Series, str | None]:

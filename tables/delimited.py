@@ -8,8 +8,9 @@ import csv
 import functools
 import io
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 
 import polars as pl
 
@@ -18,11 +19,12 @@ from growboost.tables.layout import Row, check_last_row, find_habits, find_layou
 from growboost.tables.names import loose
 from growboost.tables.options import ReadOptions
 from growboost.tables.table import Chunk, Table
-from growboost.tables.text import TextFile
+from growboost.tables.text import TextFile, count_byte
 
 SEPARATORS = "\t;|,"  # On a tie the earlier wins: 1,5;2,5 is two numbers.
 _PLAIN_NUMBER = re.compile(r"|-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _ROWS_TYPED = 100
+_BLOCKS_AHEAD = 2
 
 
 class DelimitedTable(Table):
@@ -55,12 +57,15 @@ class DelimitedTable(Table):
         }
 
     def chunks(self) -> Iterator[Chunk]:
-        first_row, skipped = 1, self._skipped_bytes
-        for block, done in self._file.blocks():
-            block, skipped = block[skipped:], max(0, skipped - len(block))
-            frame = self._parse(block, first_row, done == 1)
-            if frame.height or (done == 1 and first_row == 1):
-                reread = functools.partial(self._reread, block, first_row, done == 1, frame.height)
+        first_row = 1
+        for block, done, frame in self._parsed_ahead():
+            is_last = done == 1
+            if frame is None or sum(dtype != pl.String for dtype in frame.dtypes) != len(self._numbers):
+                frame = self._type_numbers(self._parse_text(block, first_row, is_last))
+            if is_last and self.options.footer is None and frame.height > 1 and frame.dtypes[0] == pl.String:
+                check_last_row(frame.to_series(0).tail(1000).str.strip_chars().fill_null("").to_list(), self.name)
+            if frame.height or (is_last and first_row == 1):
+                reread = functools.partial(self._reread, block, first_row, is_last, frame.height)
                 yield Chunk(self, frame, first_row, done, reread)
             first_row += frame.height
 
@@ -69,6 +74,26 @@ class DelimitedTable(Table):
         if frames[0].schema != frames[-1].schema:  # A column turned out not to be plain numbers.
             frames = [chunk.frame for chunk in self.chunks()]
         return Chunk(self, pl.concat(frames), reread=self._reread_all)
+
+    def _parsed_ahead(self) -> Iterator[tuple[bytes, float, pl.DataFrame | None]]:
+        """Yield each block with what polars makes of it. The next few are parsed meanwhile, so that no core idles."""
+        skipped = self._skipped_bytes
+        waiting: deque[tuple[bytes, float, Future[pl.DataFrame | None]]] = deque()
+        with ThreadPoolExecutor(_BLOCKS_AHEAD) as pool:
+            for block, done in self._file.blocks():
+                block, skipped = block[skipped:], max(0, skipped - len(block))
+                block = block.rstrip(b"\r\n") if done == 1 and block.endswith((b"\n\n", b"\n\r\n")) else block
+                waiting.append((block, done, pool.submit(self._parse_checked, block, self._numbers, done == 1)))
+                while len(waiting) > (_BLOCKS_AHEAD if done < 1 else 0):
+                    oldest, share, parsed = waiting.popleft()
+                    yield oldest, share, parsed.result()
+
+    def _type_numbers(self, text: pl.DataFrame) -> pl.DataFrame:
+        """Type the columns of plain numbers. One that holds anything else is text from now on."""
+        typed = {name: text[name].cast(dtype, strict=False) for name, dtype in self._numbers.items()}
+        typed = {name: values for name, values in typed.items() if values.count() == (text[name] != "").sum()}
+        self._numbers = {name: values.dtype for name, values in typed.items()}
+        return text.with_columns(typed.values())
 
     def _reread_all(self, names: list[str]) -> pl.DataFrame:
         return pl.concat([pl.DataFrame(chunk.verbatim(names)) for chunk in self.chunks()])
@@ -79,18 +104,6 @@ class DelimitedTable(Table):
             frame = self._parse_text(block, first_row, is_last)
         return pl.DataFrame([frame.get_column(name) for name in names])
 
-    def _parse(self, block: bytes, first_row: int, is_last: bool) -> pl.DataFrame:
-        frame = self._parse_checked(block, self._numbers, is_last)
-        if frame is None:
-            text = self._parse_text(block, first_row, is_last)
-            typed = {name: text[name].cast(dtype, strict=False) for name, dtype in self._numbers.items()}
-            typed = {name: values for name, values in typed.items() if values.null_count() == text[name].null_count()}
-            self._numbers = {name: values.dtype for name, values in typed.items()}
-            frame = text.with_columns(typed.values())
-        if is_last and self.options.footer is None and frame.height > 1 and frame.dtypes[0] == pl.String:
-            check_last_row(frame.to_series(0).tail(1000).str.strip_chars().fill_null("").to_list(), self.name)
-        return frame
-
     def _parse_text(self, block: bytes, first_row: int, is_last: bool) -> pl.DataFrame:
         frame = self._parse_checked(block, {}, is_last)
         return self._parse_slowly(block, first_row, is_last) if frame is None else frame
@@ -98,32 +111,33 @@ class DelimitedTable(Table):
     def _parse_fast(
         self, block: bytes, numbers: dict[str, pl.DataType], names: list[str] | None = None
     ) -> pl.DataFrame | None:
-        if b'"' in block and (f'{self._separator} "'.encode() in block or block.startswith(b' "')):
-            return None  # polars would keep such quotes as text.
         fields = self.columns + [f"\n{number}" for number in range(len(self.columns), self._n_fields)]
         schema = {name: numbers.get(name, pl.String()) for name in fields}
+        scan = pl.scan_csv(
+            block, has_header=False, separator=self._separator, schema=schema, empty_string_is_null=False
+        )
         try:
-            scan = pl.scan_csv(block, has_header=False, separator=self._separator, schema=schema)
-            return (scan if names is None else scan.select(pl.nth(list(map(fields.index, names))))).collect()
+            frame = (scan if names is None else scan.select(pl.nth(list(map(fields.index, names))))).collect()
         except pl.exceptions.PolarsError:
             return None
+        is_spaced = pl.any_horizontal(False, pl.col(pl.String).str.starts_with(" ").any())
+        return None if b'"' in block and frame.select(is_spaced).item() else frame  # polars keeps such quotes.
 
     def _parse_checked(self, block: bytes, numbers: dict[str, pl.DataType], is_last: bool) -> pl.DataFrame | None:
         """Parse with polars, which pads short rows with gaps, and return None unless every row was whole."""
         frame = None if is_last and self.options.footer else self._parse_fast(block, numbers)
         if frame is None or self._n_fields == 1:
-            return frame if frame is None or frame.height == 0 or frame[-1, 0] is not None else None
+            return frame
         if _has_blanks(frame.to_series(-1)):
-            separator = self._separator
-            quoted = pl.sum_horizontal(0, pl.col(pl.String).str.count_matches(separator, literal=True).sum())
+            quoted = pl.sum_horizontal(0, pl.col(pl.String).str.count_matches(self._separator, literal=True).sum())
             n_quoted = frame.select(quoted).item() if b'"' in block else 0
-            if block.count(separator.encode()) - n_quoted != frame.height * (self._n_fields - 1):
+            if count_byte(block, self._separator) - n_quoted != frame.height * (self._n_fields - 1):
                 return None
-            filled = [pl.col(pl.String).str.strip_chars() != "", pl.exclude(pl.String).is_not_null()]
             if _has_blanks(frame.to_series(0)):
+                filled = [pl.col(pl.String).str.strip_chars() != "", pl.exclude(pl.String).is_not_null()]
                 frame = frame.filter(pl.any_horizontal(filled))
         spare = frame.columns[len(self.columns) :]
-        return frame.drop(spare) if not any((frame[name].str.strip_chars() != "").any() for name in spare) else None
+        return None if any((frame[name].str.strip_chars() != "").any() for name in spare) else frame.drop(spare)
 
     def _parse_slowly(self, block: bytes, first_row: int, is_last: bool) -> pl.DataFrame:
         width = len(self.columns)
@@ -154,12 +168,12 @@ class DelimitedTable(Table):
                     )
                 )
         cells = list(zip(*rows, strict=False)) or [()] * width
-        columns = (pl.Series(values, dtype=pl.String).replace("", None) for values in cells)
+        columns = (pl.Series(values, dtype=pl.String) for values in cells)
         return pl.DataFrame(dict(zip(self.columns, columns, strict=False)))
 
 
 def _has_blanks(values: pl.Series) -> bool:
-    return values.has_nulls() or (values.dtype == pl.String and (values.str.strip_chars() == "").any())
+    return values.has_nulls() or (values.dtype == pl.String and (values <= " ").any())
 
 
 def _records(text: str, separator: str, strict: bool = False) -> Iterator[tuple[Row, int]]:

@@ -1,9 +1,12 @@
 """Deciding, at training, what each column is and whether a model can use it."""
 
 import dataclasses
+import functools
 import math
+import operator
 import re
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
@@ -18,10 +21,12 @@ from growboost.tables.numerals import FORMATS, looks_like_number
 from growboost.tables.table import BadValue, Chunk
 from growboost.tables.words import GAPS, are_truths
 
+Outcome = tuple[Column, pl.Series] | str  # A column and its conformed values, or why it is left out.
+
 MAX_CATEGORIES = 1_000_000
 USUAL_SHARE = 0.999
 MIN_ROWS_FOR_IDS = 10
-_SAMPLE_ROWS = 50_000
+_SAMPLE_ROWS = 20_000
 _GLANCE_ROWS = 300
 _LOOKS: dict[ColumnType, Callable[[str], bool]] = {
     "number": looks_like_number,
@@ -40,36 +45,37 @@ def infer_columns(
     """
     names = chunk.table.match(names)
     declared = chunk.verbatim(chunk.table.match(categorical))
-    columns: list[Column] = []
-    left_out: dict[str, str] = {}
-    for name in names:
-        values = declared[name] if name in declared else chunk.frame.get_column(name)
-        found = _infer(chunk, values, name in declared)
-        if isinstance(found, str):
-            left_out[name] = found
-        else:
-            columns.append(found[0])
-            chunk.conformed[name] = found
+    jobs = [
+        _choose_type(chunk, declared[name] if name in declared else chunk.frame.get_column(name), name in declared)
+        for name in names
+    ]
+    with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
+        outcomes = pool.map(operator.call, jobs) if len(chunk) > _SAMPLE_ROWS else map(operator.call, jobs)
+        found = dict(zip(names, outcomes, strict=True))
+    left_out = {name: outcome for name, outcome in found.items() if isinstance(outcome, str)}
+    usable = {name: outcome for name, outcome in found.items() if not isinstance(outcome, str)}
+    chunk.conformed.update(usable)
+    columns = [column for column, _ in usable.values()]
     numeric = tuple(column for column in columns if column.type != "category")
     return numeric, tuple(column for column in columns if column.type == "category"), left_out
 
 
-def _infer(chunk: Chunk, values: pl.Series, declared: bool) -> tuple[Column, pl.Series] | str:
-    """Return the column and its conformed values, or why it is left out."""
+def _choose_type(chunk: Chunk, values: pl.Series, declared: bool) -> Callable[[], Outcome]:
+    """Return the job that describes the column. Types are chosen in order: one column may settle the next's dates."""
     if values.null_count() == len(values):
-        return "empty"
+        return lambda: "empty"
     if not is_flat(values) or values.dtype == pl.Binary:
-        return "not single values"
+        return lambda: "not single values"
     if declared or values.dtype in (pl.Categorical, pl.Enum):
-        return _describe_categories(chunk, values, declared=True)
+        return lambda: _describe_categories(chunk, values, declared=True)
     if values.dtype == pl.String:
         typed = _type_text(chunk, values)
-        return _describe_numbers(*typed) if typed else _describe_categories(chunk, values, declared=False)
+        return lambda: _describe_numbers(*typed) if typed else _describe_categories(chunk, values, declared=False)
     types: dict[type, ColumnType] = {pl.Boolean: "boolean", pl.Date: "date", pl.Datetime: "datetime", pl.Time: "time"}
     habits = chunk.table.habits
     format = FORMATS.get(habits.decimal or "") if habits.separator == ";" else None
     column = Column(values.name, types.get(values.dtype.base_type(), "number"), format)
-    return _describe_numbers(column, doubles(chunk, values, column))
+    return lambda: _describe_numbers(column, doubles(chunk, values, column))
 
 
 def _type_text(chunk: Chunk, text: pl.Series) -> tuple[Column, pl.Series] | None:
@@ -105,44 +111,57 @@ def are_strays(text: pl.Series, values: pl.Series, wrong: pl.Series) -> bool:
 
 
 def _glance(text: pl.Series, gaps: frozenset[str]) -> list[str]:
-    """Return distinct values from all over a column; if most of it is gaps, from the rest."""
-    cells = {cell.strip() for cell in _sample(text, _GLANCE_ROWS).drop_nulls()}
-    if len(cells) < 3:
-        cells = {cell.strip() for cell in _sample(text.unique(maintain_order=True), _GLANCE_ROWS).drop_nulls()}
-    return sorted(cell for cell in cells if cell.lower() not in gaps)
+    """Return distinct values from all over a column; if nearly all of it is gaps, from the rest."""
+
+    def distinct(values: pl.Series) -> list[str]:
+        cells = {cell.strip() for cell in _sample(values, _GLANCE_ROWS).drop_nulls().to_list()}
+        return sorted(cell for cell in cells if cell.lower() not in gaps)
+
+    return distinct(text) or distinct(text.unique(maintain_order=True))
 
 
 def _sample(values: pl.Series, n_rows: int) -> pl.Series:
-    """Return at most `n_rows` values, spread by the golden ratio so that no period in the rows is mistaken for all."""
-    if len(values) <= n_rows:
-        return values
+    return values if len(values) <= n_rows else values.gather(_spread_rows(len(values), n_rows))
+
+
+@functools.lru_cache(maxsize=4)
+def _spread_rows(height: int, n_rows: int) -> pl.Series:
+    """Return ascending rows, spaced by the golden ratio so that no period in a table is mistaken for all of it."""
     steps = np.arange(n_rows)
-    return values.gather(((steps + steps * 0.6180339887 % 1) * (len(values) / n_rows)).astype(np.uint32))
+    return pl.Series(((steps + steps * 0.6180339887 % 1) * (height / n_rows)).astype(np.uint32))
 
 
-def _describe_numbers(column: Column, values: pl.Series) -> tuple[Column, pl.Series] | str:
+def _describe_numbers(column: Column, values: pl.Series) -> Outcome:
     """A column is judged by its finite values. One value beside gaps is kept, since the gaps may tell something."""
-    values = values.fill_null(math.nan)
-    n_gaps = int(values.is_nan().sum())
+    n_gaps = values.null_count() + int(values.is_nan().sum())
+    if n_gaps == len(values):
+        return "empty"
+    extremes = _extremes(values)
+    if not np.isfinite(extremes).all():
+        extremes = _extremes(values.filter(values.is_finite()))
+    if np.isnan(extremes).any():
+        return "no finite values"
+    if extremes[0] == extremes[1] and n_gaps == 0:
+        return "constant"
     finite = _sample(values, _SAMPLE_ROWS).to_numpy()
     finite = np.sort(finite[np.isfinite(finite)])
-    if len(values) > _SAMPLE_ROWS and (len(finite) < 1000 or finite[0] == finite[-1]):
+    if len(finite) < 1000 < len(values):
         finite = values.filter(values.is_finite()).sort().to_numpy()
-    if len(finite) == 0:
-        return "empty" if n_gaps == len(values) else "no finite values"
-    if finite[0] == finite[-1] and n_gaps == 0:
-        return "constant"
     is_whole = column.type == "number" and _ID_NAME.fullmatch(column.name) and not np.any(finite % 1)
     if is_whole and len(finite) >= MIN_ROWS_FOR_IDS and values.n_unique() == len(values):
         return "id-like"
     if column.type == "datetime" and not np.any(finite % SECONDS_A_DAY):
         column = dataclasses.replace(column, type="date")
     tail = int(len(finite) * (1 - USUAL_SHARE) / 2)
-    if column.type == "boolean" or finite[tail] == finite[-1 - tail]:
-        tail = 0
-    usual = (float(finite[tail]), float(finite[-1 - tail]))
-    typical = float(finite[len(finite) // 2])
-    return dataclasses.replace(column, gap_rate=n_gaps / len(values), usual=usual, typical=typical), values
+    low, typical, high = finite[[tail, len(finite) // 2, -1 - tail]].tolist()
+    usual = (low, high) if low < high else extremes
+    column = dataclasses.replace(column, gap_rate=n_gaps / len(values), usual=usual, extremes=extremes, typical=typical)
+    return column, values.fill_null(math.nan)
+
+
+def _extremes(values: pl.Series) -> tuple[float, float]:
+    low, high = np.array([values.min(), values.max()], np.float64).tolist()
+    return low, high
 
 
 def check_categories(name: str, count: int, table: str) -> None:
@@ -153,22 +172,34 @@ def check_categories(name: str, count: int, table: str) -> None:
         )
 
 
-def _describe_categories(chunk: Chunk, values: pl.Series, declared: bool) -> tuple[Column, pl.Series] | str:
-    distinct, counts = values.alias("value").value_counts().drop_nulls().get_columns()
+def _describe_categories(chunk: Chunk, values: pl.Series, declared: bool) -> Outcome:
+    distinct, counts = _count_values(values)
     n_filled = 0 if declared else int(counts.filter(distinct.str.strip_chars() != "").sum())
     # The share of values that occur once estimates how often a new row would bring an unseen one.
     if n_filled >= MIN_ROWS_FOR_IDS and 2 * (counts == 1).sum() > n_filled:
         return "id-like"
     check_categories(values.name, len(distinct), chunk.table.name)
     own_gaps = chunk.table.options.gaps
-    totals = count_levels(zip(distinct.to_list(), counts.to_list(), strict=True), own_gaps)
-    n_gaps = len(values) - sum(totals.values())
-    if not totals:
+    levels = tuple(count_levels(zip(distinct.to_list(), counts.to_list(), strict=True), own_gaps))
+    if values.dtype == pl.String and {"", *levels}.issuperset(distinct.to_list()):
+        values = values.fill_null("")
+    else:
+        values = Levels(levels).respell(values, own_gaps)
+    n_gaps = int((values == "").sum())
+    if not levels:
         return "empty"
-    if len(totals) == 1 and n_gaps == 0:
+    if len(levels) == 1 and n_gaps == 0:
         return "constant"
-    levels = tuple(totals)
-    column = Column(values.name, "category", gap_rate=n_gaps / len(values), typical=levels[0], levels=levels)
-    if values.dtype == pl.String and totals.keys() >= set(distinct):
-        return column, values.fill_null("")
-    return column, Levels(levels).respell(values, own_gaps)
+    return Column(values.name, "category", gap_rate=n_gaps / len(values), typical=levels[0], levels=levels), values
+
+
+def _count_values(values: pl.Series) -> list[pl.Series]:
+    """Return every distinct value, and its count. In a long column of few texts, the large counts are estimates."""
+    values = values.alias("value")
+    tally = _sample(values, _SAMPLE_ROWS).value_counts().drop_nulls()
+    if len(values) > _SAMPLE_ROWS:
+        # Looking a text up takes half as long as counting it, and few are left that the sample holds too seldom.
+        common = tally.filter(pl.col("count") > 2).with_columns(pl.col("count") * (len(values) // _SAMPLE_ROWS))
+        rest = values.gather((~values.is_in(common["value"].implode())).arg_true())
+        tally = pl.concat([common, rest.value_counts()], how="vertical_relaxed")
+    return tally.get_columns()

@@ -7,7 +7,6 @@ values whose reading is beyond doubt, and leave every other value to the code th
 import datetime
 import functools
 import math
-import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -17,8 +16,10 @@ import polars as pl
 from growboost.models import InputError, Schema
 from growboost.tables.categories import levels_of, once_each
 from growboost.tables.conform import doubles, flat, stored_values
+from growboost.tables.dates import ISO
 from growboost.tables.memory import NAME, as_matrix, as_table, has_columns, is_pandas, is_records, to_series
-from growboost.tables.names import check_names, match_names, positional_names
+from growboost.tables.names import check_names, is_numbered, match_names, positional_names
+from growboost.tables.pandas_rows import pandas_names, pandas_rows
 from growboost.tables.table import Chunk
 from growboost.tables.words import TRUTHS
 
@@ -26,13 +27,15 @@ Inputs = tuple[np.ndarray, np.ndarray]
 
 FEW_ROWS = 32
 _PLAIN_NUMBERS = frozenset([float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_])
-_ISO = re.compile(r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:[0-5]\d)?)?", re.ASCII)
 _EPOCH = datetime.datetime(1970, 1, 1)
 _MICROSECOND = datetime.timedelta(microseconds=1)
 
 
 def to_inputs(data: Any, schema: Schema) -> Inputs:
-    """Return `numeric`, (n_rows, n_numeric) float64, and `categorical`, (n_rows, n_categorical) Python strings."""
+    """Return `numeric`, (n_rows, n_numeric) float64, and `categorical`, (n_rows, n_categorical) Python strings.
+
+    `numeric` may be in either memory order, and may be the caller's own array.
+    """
     reader = _reader_of(schema)
     if type(data) is dict and not has_columns(data):
         return reader.from_records([data])
@@ -63,6 +66,7 @@ class _Reader:
         self.converters = [_CONVERTERS[column.type] for column in schema.numeric]
         self.only_numbers = all(column.type == "number" for column in schema.numeric)
         self.positions = functools.lru_cache(maxsize=16)(self._positions)
+        self.matrix_positions: dict[int, list[int]] = {}
 
     def _positions(self, keys: tuple[Any, ...], table: str = NAME) -> list[int]:
         names = [str(key) for key in keys]
@@ -72,16 +76,19 @@ class _Reader:
 
     def from_chunk(self, chunk: Chunk) -> Inputs:
         stored = stored_values(chunk, self.numeric + self.categorical)
-        n_numeric = len(self.numeric)
-        numbers = [doubles(chunk, *pair) for pair in zip(stored[:n_numeric], self.numeric, strict=True)]
-        numeric = np.empty((len(chunk), 0))
-        if numbers:
-            numeric = pl.DataFrame(dict(zip(self.names, numbers, strict=False))).to_numpy(order="c", writable=True)
-        categorical = np.empty((len(chunk), len(self.categorical)), object)
-        for index, (values, levels) in enumerate(zip(stored[n_numeric:], self.levels, strict=True)):
-            texts, codes = levels.encode(flat(chunk, values), chunk.table.options.gaps)
-            categorical[:, index] = np.array(texts, object).take(codes.to_numpy())
-        return numeric, categorical
+        numeric = np.empty((len(self.numeric), len(chunk)))
+        for index, column in enumerate(self.numeric):
+            values = stored[index]
+            is_plain = column.type == "number" and (values.dtype.is_float() or values.dtype.is_integer())
+            numeric[index] = (values if is_plain else doubles(chunk, values, column)).to_numpy()
+        # One gather from all columns' texts makes no string twice, and touches each reference once.
+        texts: list[str] = []
+        codes = np.empty((len(self.categorical), len(chunk)), np.int32)
+        for index, (values, levels) in enumerate(zip(stored[len(self.numeric) :], self.levels, strict=True)):
+            own_texts, own_codes = levels.encode(flat(chunk, values), chunk.table.options.gaps)
+            np.add(own_codes.to_numpy(), len(texts), out=codes[index], casting="unsafe")
+            texts += own_texts
+        return numeric.T, np.array(texts, object).take(codes.T)
 
     def from_polars(self, frame: pl.DataFrame) -> Inputs:
         if frame.height <= FEW_ROWS:
@@ -92,11 +99,9 @@ class _Reader:
         return self.from_chunk(as_table(frame).read())
 
     def from_pandas(self, frame: Any) -> Inputs:
-        positions = self.positions(tuple(frame.columns.tolist()))
-        if len(frame) <= FEW_ROWS:
-            rows = frame.to_numpy(object).tolist()
-            if inputs := self._from_rows([[row[position] for position in positions] for row in rows]):
-                return inputs
+        positions = self.positions(pandas_names(frame))
+        if len(frame) <= FEW_ROWS and (inputs := self._from_rows(pandas_rows(frame, positions))):
+            return inputs
         return self._from_columns([frame.iloc[:, position] for position in positions])
 
     def from_records(self, records: Sequence[Mapping[Any, Any]]) -> Inputs:
@@ -112,18 +117,19 @@ class _Reader:
         return self._from_rows(rows) or self._from_columns(list(zip(*rows, strict=True)))
 
     def from_matrix(self, array: np.ndarray, schema: Schema) -> Inputs:
-        positions = self._matrix_positions(array.shape[1], schema)
+        width = array.shape[1]
+        if width not in self.matrix_positions:
+            self.matrix_positions[width] = self._matrix_positions(width, schema)
+        positions = self.matrix_positions[width]
         if self.only_numbers and not self.categorical and array.dtype.kind in "fiub":
-            chosen = (
-                array if len(positions) == array.shape[1] and positions == sorted(positions) else array[:, positions]
-            )
+            chosen = array if positions == list(range(width)) else array[:, positions]
             return np.ascontiguousarray(chosen, np.float64), np.empty((len(array), 0), object)
         return self._from_columns([array[:, position] for position in positions])
 
     def _matrix_positions(self, width: int, schema: Schema) -> list[int]:
         if names := positional_names(schema, width):
             return self.positions(tuple(names))
-        if width == len(self.names) and not (self.numeric and self.categorical):
+        if width == len(self.names) and not (self.numeric and self.categorical) and not is_numbered(schema):
             return list(range(width))
         raise InputError(
             f"An array of {width} columns does not say which of them are the model's {len(self.names)} "
@@ -134,7 +140,7 @@ class _Reader:
         frame = pl.DataFrame(dict(zip(self.names, map(to_series, columns), strict=True)))
         return self.from_chunk(as_table(frame).read())
 
-    def _from_rows(self, rows: list[list[Any]]) -> Inputs | None:
+    def _from_rows(self, rows: Sequence[Sequence[Any]]) -> Inputs | None:
         """Convert rows whose values are in the schema's order, or return None if any value is in doubt."""
         n_numeric = len(self.numeric)
         numbers: list[Any] = []
@@ -172,7 +178,7 @@ def _boolean(value: Any) -> Any:
 
 
 def _moment(value: Any) -> Any:
-    if type(value) is str and _ISO.fullmatch(value):
+    if type(value) is str and ISO.fullmatch(value):
         value = datetime.datetime.fromisoformat(value)
     if type(value) is datetime.date:
         return (value - _EPOCH.date()).days * 86_400.0

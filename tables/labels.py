@@ -94,7 +94,9 @@ def read_truth(chunk: Chunk, schema: Schema) -> Truth:
 def _class_indices(chunk: Chunk, name: str, schema: Schema) -> np.ndarray:
     indices = {spell(label): float(index) for index, label in enumerate(schema.classes)}
     values = flat(chunk, chunk.verbatim([name])[name])
-    if values.dtype == pl.String and all(type(label) in (int, float) for label in schema.classes):
+    if values.dtype == pl.String and all(
+        not isinstance(label, str | bool) and abs(label) < 2**53 for label in schema.classes
+    ):
         values = doubles(chunk, values, Column(name, "number", usual=(0, 1)))
     texts, codes = Levels(indices).encode(values, chunk.table.options.gaps)
     y = np.array([indices.get(text, -1.0 if text else np.nan) for text in texts])[codes.to_numpy()]

@@ -137,17 +137,15 @@ def _from_pandas(column: Any) -> pl.Series:
     if isinstance(dtype, np.dtype):
         return _from_numpy(column.to_numpy())
     if dtype.name == "category":
-        texts, positions = np.unique(
-            np.array([spell(level) for level in dtype.categories], object), return_inverse=True
-        )
-        return _take(pl.Series(texts.tolist(), dtype=pl.Enum(texts.tolist())).gather(positions), column.array.codes)
+        texts = [spell(level) for level in dtype.categories.tolist()]
+        return _take(pl.Series(texts, dtype=pl.Enum(list(dict.fromkeys(texts)))), column.array.codes)
     if getattr(dtype, "storage", None) == "pyarrow":
         return pl.Series(column.array.__arrow_array__())
     if getattr(dtype, "tz", None):
         return _from_numpy(column.to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
     if dtype.kind == "f":
         return pl.Series(column.to_numpy(np.float64, na_value=np.nan))
-    codes, distinct = column.factorize()
+    codes, distinct = column.array.factorize()
     return _take(_from_objects(distinct.tolist()), codes)
 
 

@@ -38,7 +38,7 @@ def read_numbers(text: pl.Series, table: Table, format: str | None = None) -> tu
         point_mark = "."
     if point_mark == "." and not options.gaps:
         values = text.cast(pl.Float64, strict=False)
-        if values.null_count() == text.null_count():
+        if without_gaps(text.filter(values.is_null()).unique()).count() == 0:
             return values, None
     text = without_gaps(text, options.gaps)
     values = text.cast(pl.Float64, strict=False)

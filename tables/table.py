@@ -85,12 +85,10 @@ class Chunk:
 
     def keep(self, names: Iterable[str]) -> pl.DataFrame:
         """Return these columns as the table holds them, under its own names for them."""
-        columns = self.verbatim(list(dict.fromkeys(map(self.table.find, names)))).values()
-        if self.table.is_text:
-            return pl.DataFrame(
-                [values.str.strip_chars() if values.dtype == pl.String else values for values in columns]
-            )
-        return pl.DataFrame(list(columns))
+        frame = pl.DataFrame(self.verbatim(list(dict.fromkeys(map(self.table.find, names)))))
+        return (
+            frame.with_columns(pl.col(pl.String).str.strip_chars().replace("", None)) if self.table.is_text else frame
+        )
 
     def verbatim(self, names: list[str]) -> dict[str, pl.Series]:
         """Return the columns of these exact names, with no number parsed that the file spells as text."""

@@ -2,13 +2,16 @@
 
 import codecs
 import gzip
+import io
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from growboost.models import InputError
 
-BLOCK_BYTES = 8 << 20
+BLOCK_BYTES = 4 << 20
 MAX_LINE_BYTES = 64 << 20
 _HEAD_BYTES = 32 << 10
 _HEAD_LINES = 40
@@ -67,14 +70,12 @@ class TextFile:
             with self.path.open("rb") as stored:
                 total = self.path.stat().st_size
                 file = gzip.GzipFile(fileobj=stored) if stored.peek(2)[:2] == b"\x1f\x8b" else stored
-                ahead = b""
-                while True:
-                    parts = [ahead, file.read(size), file.readline(MAX_LINE_BYTES)]
-                    ahead = file.read(size // 8)
-                    if len(ahead) < size // 8:
-                        yield b"".join([*parts, ahead]), 1.0
-                        return
-                    yield b"".join(parts), min(stored.tell() / total, 0.999)
+                piece = _read_lines(file, size)
+                done = stored.tell() / total if piece else 1.0
+                while len(ahead := _read_lines(file, size)) >= size // 8:
+                    yield piece, min(done, 0.999)
+                    piece, done = ahead, stored.tell() / total
+                yield piece + ahead, 1.0
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"Cannot read {self.path} ({error}); check the file, or copy it again.") from error
 
@@ -93,10 +94,26 @@ class TextFile:
         )
 
 
+def count_byte(block: bytes | memoryview, character: str) -> int:
+    """Several times as fast as `bytes.count`."""
+    return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+
+
+def _read_lines(file: io.BufferedIOBase, size: int) -> bytes:
+    """Read `size` bytes and the rest of their last line."""
+    if isinstance(file, gzip.GzipFile):
+        return file.read(size) + file.readline(MAX_LINE_BYTES)
+    start = file.tell()  # Looking ahead saves copying the block to join the two.
+    file.seek(start + size)
+    size += len(file.readline(MAX_LINE_BYTES))
+    file.seek(start)
+    return file.read(size)
+
+
 def _last_row_end(block: bytes) -> int:
     """Return the end of the last line that closes all its quotes; failing that, as with 5" nails, of the last line."""
     end = last = block.rfind(b"\n") + 1
-    is_open = b'"' in block and block.count(b'"', 0, end) % 2
+    is_open = b'"' in block and count_byte(memoryview(block)[:end], '"') % 2
     while is_open and end:
         start = block.rfind(b"\n", 0, end - 1) + 1
         is_open ^= block.count(b'"', start, end) % 2

@@ -15,7 +15,7 @@ from growboost.models import InputError, atomic_output
 from growboost.tables.categories import spell
 
 _FORMULA = r"^\s*[=+@-]"
-_SIGNED_NUMBER = r"^[+-][0-9]*(?:[.,][0-9]+)*[0-9](?:[eE][+-]?[0-9]+)?$"
+_SIGNED_NUMBER = r"^[+-][.,]?[0-9]+(?:[.,][0-9]+)*(?:[eE][+-]?[0-9]+)?$"
 
 
 @dataclass(frozen=True)
