@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from growboost.models import InputError, Schema
+from growboost.models import LINKS, InputError, Schema
 
 if TYPE_CHECKING:
     from growboost.serve.predictor import Predictor
@@ -21,8 +21,10 @@ COALITIONS = 1024  # Scored for a row, unless MIN_ORDERS needs more.
 MIN_ORDERS = 4
 CELLS_A_CALL = 1 << 20
 SEED = 0
+SMALLEST_PROBABILITY = 1e-37  # Near the least that a float32 holds.
 CANDIDATE_ORDERS = 1024
-MOST_COLUMNS_TO_BALANCE = 40
+WIDE = 40  # A row with more untypical columns than this gets few orders.
+LOGISTIC_ORDERS = 512
 
 
 class AllCoalitions:
@@ -80,7 +82,7 @@ def _balanced_orders(n_columns: int, n_orders: int) -> np.ndarray:
     about halves the error of random orders. Wide rows get too few orders to gain from that.
     """
     rng = np.random.default_rng(SEED)
-    if n_columns > MOST_COLUMNS_TO_BALANCE:
+    if n_columns > WIDE:
         return rng.random((n_orders, n_columns)).argsort(axis=1)
     candidates = rng.random((CANDIDATE_ORDERS, n_columns)).argsort(axis=1)
     before = np.packbits(candidates[:, :, None] < candidates[:, None, :], axis=2)
@@ -161,8 +163,30 @@ def _contributions(
         categorical = np.where(own[:, n_numeric:], row[1], typical[1])
         parts.append(predictor.scores(numeric, categorical))
     scores = np.concatenate(parts, dtype=np.float64)
-    if predictor.schema.classes:
-        scores = scores[:, [1 if predictor.schema.task == "binary" else scores[-1].argmax()]]
-    shares = np.zeros((scores.shape[1], len(differs)))
-    shares[:, differs] = plan.shares(scores).T
-    return shares, scores[0]
+    shares = np.zeros((len(predictor.schema.outputs), len(differs)))
+    if not predictor.schema.classes:
+        shares[:, differs] = plan.shares(scores).T
+        return shares, scores[0]
+    label = 1 if predictor.schema.task == "binary" else scores[-1].argmax()
+    chance = scores[:, [label]]
+    if differs.sum() <= WIDE:
+        shares[:, differs] = plan.shares(chance).T
+    else:
+        against = np.delete(scores, label, axis=1).sum(axis=1, keepdims=True)
+        log_odds = np.log((chance + SMALLEST_PROBABILITY) / (against + SMALLEST_PROBABILITY))
+        shares[0, differs] = _logistic_shares(log_odds[0, 0], plan.shares(log_odds)[:, 0])
+    return shares, chance[0]
+
+
+def _logistic_shares(start: float, effects: np.ndarray) -> np.ndarray:
+    """Shapley values of a probability whose log-odds are `start` plus the (n_columns,) `effects` of those who joined.
+
+    A probability moves in a short stretch of each order, so a few orders credit whichever columns fell there. Log-odds
+    move all along it. So the graph measures those, and the many orders that a probability needs are run here, cheaply.
+    """
+    n_orders = min(LOGISTIC_ORDERS, max(MIN_ORDERS, CELLS_A_CALL // len(effects)))
+    orders = np.random.default_rng(SEED).permuted(np.tile(np.arange(len(effects)), (n_orders // 2, 1)), axis=1)
+    orders = np.vstack([orders, orders[:, ::-1]])
+    log_odds = start + np.pad(effects[orders].cumsum(axis=1), ((0, 0), (1, 0)))
+    gains = np.diff(LINKS["sigmoid"](log_odds), axis=1)
+    return np.bincount(orders.ravel(), gains.ravel()) / len(orders)

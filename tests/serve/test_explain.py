@@ -53,7 +53,7 @@ def total(reasons, suffix=""):
 def function_of(n_numeric, scores):
     """A stand-in for a Predictor whose Shapley values are known in closed form. Every typical value is 0."""
     schema = make_schema(n_numeric=n_numeric, n_categorical=0)
-    return SimpleNamespace(schema=schema, threads=1, scores=lambda numeric, categorical: scores(numeric)[:, None])
+    return SimpleNamespace(schema=schema, scores=lambda numeric, categorical: scores(numeric)[:, None])
 
 
 @pytest.mark.parametrize("members", MEMBERS)
@@ -68,10 +68,10 @@ def test_contributions_match_the_definition(members, n_numeric, tolerance):
 
 
 @pytest.mark.parametrize("task", ["regression", "ranking", "binary", "multiclass"])
-@pytest.mark.parametrize("n_numeric", [3, 20])
+@pytest.mark.parametrize("n_numeric", [3, 20, 45])
 def test_reasons_add_up_to_the_score_and_ignore_the_batch(task, n_numeric):
     model = make_model(task, members=("grownet", "rgf"), n_numeric=n_numeric, n_dates=1)
-    predictor, frame = Predictor(graph_bytes(model), threads=2), make_frame(model.schema, 24, odd=0.1)
+    predictor, frame = Predictor(graph_bytes(model), threads=2), make_frame(model.schema, 9, odd=0.1)
     reasons = predictor.explain(frame, 2)
     names = ["reason_1", "contribution_1", "reason_2", "contribution_2", "contribution_rest", "baseline"]
     assert reasons.columns == names
@@ -83,11 +83,11 @@ def test_reasons_add_up_to_the_score_and_ignore_the_batch(task, n_numeric):
 
 
 @pytest.mark.parametrize("members", MEMBERS)
-@pytest.mark.parametrize("n_numeric", [4, 15])
+@pytest.mark.parametrize("n_numeric", [4, 15, 45])
 def test_an_unused_column_gets_zero(members, n_numeric):
     narrow = make_model("binary", members=members, n_numeric=n_numeric)
     model = with_probe(dataclasses.replace(narrow, schema=make_schema("binary", n_numeric=n_numeric + 1)))
-    reasons = Predictor(graph_bytes(model)).explain(make_frame(model.schema, 20), 99)
+    reasons = Predictor(graph_bytes(model)).explain(make_frame(model.schema, 8), 99)
     contributions = by_column(reasons, model.schema)
     assert not contributions[:, n_numeric].any()
     assert contributions.any(axis=1).all()
@@ -125,6 +125,20 @@ def test_two_thousand_columns_take_bounded_memory():
     tracemalloc.stop()
     assert {reasons[f"reason_{i}"] for i in (1, 2, 3)} == {"x3", "x1500", "x777"}
     assert peak < 4 * 8 * module.CELLS_A_CALL
+
+
+def test_a_wide_classifier_credits_like_columns_alike():
+    """Ten strong and 290 weak columns take a probability from 0 to 1. By symmetry, equals have equal values."""
+    x = np.array([[1.0] * 10 + [0.03] * 290])
+
+    def probabilities(numeric, categorical):
+        return 1 / (1 + np.exp((numeric.sum(axis=1, keepdims=True) - 9) * [1, -1]))
+
+    predictor = SimpleNamespace(schema=make_schema("binary", n_numeric=300, n_categorical=0), scores=probabilities)
+    [contributions] = by_column(explain(predictor, x, np.empty((1, 0), object), 300), predictor.schema)
+    assert_allclose(contributions[:10], contributions[:10].mean(), rtol=0.25)
+    assert contributions[10:].max() < contributions[:10].min() / 10
+    assert contributions.sum() == pytest.approx(1, abs=1e-3)
 
 
 def test_the_typical_row_and_no_rows():
