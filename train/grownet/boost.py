@@ -33,13 +33,12 @@ def run_stage(
 ) -> Trained:
     """Return `ensemble` grown by one learner and corrected. Nothing else carries over, so resuming needs no more."""
     recipe, shape = setup.recipe, ensemble.values.shape
-    stage = shape.n_learners + 1
-    descent = Descent(source, np.random.default_rng([seed, stage, peers.rank()]), recipe.subsample)
-
-    weights = new_learner(shape, recipe.stacking, recipe.boost_rate, _generator(seed, stage))
-    learner = Trained.starting_at(weights.copy(setup.device))
-    descent.run(Growth(setup, ensemble.values, learner), plan.growth, advance)
-    ensemble = ensemble.followed_by(learner.values)
+    descent = Descent(source, np.random.default_rng([seed, plan.stage, peers.rank()]), recipe.subsample)
+    if shape.n_learners < plan.n_learners:
+        weights = new_learner(shape, recipe.stacking, recipe.boost_rate, _generator(seed, plan.stage))
+        learner = Trained.starting_at(weights.copy(setup.device))
+        descent.run(Growth(setup, ensemble.values, learner), plan.growth, advance)
+        ensemble = ensemble.followed_by(learner.values)
     descent.run(Correction(setup, ensemble), plan.correction, advance)
     return ensemble
 

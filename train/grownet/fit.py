@@ -74,11 +74,11 @@ class _Trainer:
         state = State(empty_ensemble(self.setup, self.constant, self.run.seed))
         constant_error = float(self.train.errors(state.ensemble.values).mean())
         if record := self.run.load():
-            state = state.restored(record)
+            state = State.from_record(record, self.setup.device)
         while state.stage < len(self.plans) and not state.stopped:
             plan, advance = self.plans[state.stage], self._progress(state)
             ensemble = run_stage(self.setup, self.source, state.ensemble, plan, self.run.seed, advance)
-            state = self._judged(replace(state, ensemble=ensemble), constant_error)
+            state = self._judged(replace(state, ensemble=ensemble, stage=plan.stage), constant_error)
             self.run.save(state.to_record())
         self.run.listener.progress("GrowNet", 1.0, self._status(state, state.stage))
         return state
@@ -114,8 +114,8 @@ class _Trainer:
             return replace(state, stopped="diverged")
         state = replace(state, train=(*state.train, setup.loss.report(error)))
         if self.valid is None:
-            return replace(state, candidates=[Candidate(weights, np.array([error]))])
-        new = Candidate(weights, self.valid.errors(weights))
+            return replace(state, candidates=[Candidate(state.stage, weights, np.array([error]))])
+        new = Candidate(state.stage, weights, self.valid.errors(weights))
         candidates = shortlist(state.candidates, new)
         patience = setup.recipe.patience
         stalled = peers.total(patience is not None and state.stage - candidates[-1].stage >= patience)
@@ -124,12 +124,12 @@ class _Trainer:
 
     def _progress(self, state: State) -> Callable[[int], None]:
         """Return what the next stage reports its steps to. A step's work grows with the number of learners."""
-        work = [stage * (len(plan.growth) + len(plan.correction)) for stage, plan in enumerate(self.plans, 1)]
+        work = [plan.n_learners * (len(plan.growth) + len(plan.correction)) for plan in self.plans]
         done, status = sum(work[: state.stage]), self._status(state, state.stage + 1)
 
         def advance(n_steps: int) -> None:
             nonlocal done
-            done += n_steps * (state.stage + 1)
+            done += n_steps * self.plans[state.stage].n_learners
             self.run.listener.progress("GrowNet", min(done / sum(work), 0.999), status)
 
         return advance

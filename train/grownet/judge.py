@@ -47,12 +47,9 @@ class Judge:
 class Candidate:
     """A snapshot. Correction changes old learners, so an earlier stage is not a prefix of a later one."""
 
+    stage: int
     weights: Weights
     errors: np.ndarray
-
-    @property
-    def stage(self) -> int:
-        return self.weights.shape.n_learners
 
     @property
     def error(self) -> float:

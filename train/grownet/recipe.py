@@ -9,6 +9,7 @@ _LEARNER_KINDS = ("heads", "input_weights", "weights", "biases")
 @dataclass(frozen=True)
 class Recipe:
     n_stages: int = 12
+    max_learners: int | None = None
     d_hidden: int = 64
     n_layers: int = 2
     n_bags: int = 1
@@ -21,7 +22,6 @@ class Recipe:
     subsample: float = 1.0
     grow_epochs: float = 1.0
     correct_epochs: float = 4.0
-    final_epochs: float = 0.0
     batch_size: int = 256
     learning_rate: float = 0.01
     correct_rate: float = 1.0
@@ -66,7 +66,7 @@ def _paper(n_columns: int, ranking: bool) -> Recipe:
         boost_rate=1.0,
         grow_epochs=epochs,
         correct_epochs=epochs,
-        final_epochs=0.0,
+        max_learners=None,
         batch_size=10_000 if ranking else 2048,
         learning_rate=0.005,
         correct_rate=0.5,

@@ -11,8 +11,10 @@ HALVING_STAGES = 15
 
 @dataclass(frozen=True, eq=False)
 class StagePlan:
-    """The learning rate of each step of the two parts."""
+    """`growth` and `correction` hold the learning rate of each of their steps. The stage ends with `n_learners`."""
 
+    stage: int
+    n_learners: int
     growth: np.ndarray
     correction: np.ndarray
 
@@ -23,11 +25,10 @@ def plan_stages(recipe: Recipe, epoch_steps: float) -> list[StagePlan]:
 
     stages = np.arange(1, recipe.n_stages + 1)
     counts = np.full(recipe.n_stages, steps(recipe.correct_epochs))
-    counts[-1] += steps(recipe.final_epochs)
     counts *= stages % recipe.correct_every == 0 if recipe.correct_every else False
     done = np.cumsum(counts + 1) - counts - 1  # A stage's growth counts as one step, so that every stage moves on.
     plans = []
-    for stage, first, count in zip(stages, done, counts, strict=True):
+    for stage, first, count in zip(stages.tolist(), done, counts, strict=True):
         progress = (first + np.arange(count + 1)) / (counts + 1).sum()
         shape = {
             "cosine": (1 + np.cos(np.pi * progress)) / 2,
@@ -35,5 +36,7 @@ def plan_stages(recipe: Recipe, epoch_steps: float) -> list[StagePlan]:
             "constant": np.ones(count + 1),
         }[recipe.schedule]
         rates = recipe.learning_rate * shape
-        plans.append(StagePlan(np.full(steps(recipe.grow_epochs), rates[0]), rates[1:] * recipe.correct_rate))
+        n_learners = min(stage, recipe.max_learners or stage)
+        growth = np.full(steps(recipe.grow_epochs) if n_learners == stage else 0, rates[0])
+        plans.append(StagePlan(stage, n_learners, growth, rates[1:] * recipe.correct_rate))
     return plans

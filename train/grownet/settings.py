@@ -39,7 +39,8 @@ class GrowNetSettings(Settings):
     )
     device: str = option("auto", "Where to train; `auto` takes a GPU if there is one.", "cpu", "cuda")
 
-    n_stages: int | Auto = option("auto", "Learners to grow. Validation chooses how many are kept.", _STAGES)
+    n_stages: int | Auto = option("auto", "Stages of growth and correction. Validation keeps one.", _STAGES)
+    max_learners: int | Auto | None = option("auto", "Stages beyond this many only correct.", _STAGES, None)
     d_hidden: int | Auto = option(
         "auto", "Units in a hidden layer. Multiples of 16 train fastest.", Range(1, 4096, whole=True)
     )
@@ -57,7 +58,6 @@ class GrowNetSettings(Settings):
 
     grow_epochs: float | Auto = option("auto", "Epochs of a new learner's fit.", _EPOCHS)
     correct_epochs: float | Auto = option("auto", "Epochs of a corrective step.", _EPOCHS)
-    final_epochs: float | Auto = option("auto", "Further epochs of the last stage's corrective step.", _EPOCHS)
     batch_size: int | Auto = option("auto", "Rows a step, rounded up to a multiple of 4.", Range(1, whole=True))
     learning_rate: float | Auto = option("auto", "AdamW's rate at the start of the schedule.", Range(0, ends="(]"))
     correct_rate: float | Auto = option("auto", "The corrective step's multiple of that rate.", Range(0, ends="(]"))

@@ -1,6 +1,6 @@
 """All that one stage hands to the next, and its form in a checkpoint."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ import torch
 
 from growboost.train.grownet.judge import Candidate
 from growboost.train.grownet.optimiser import Trained
-from growboost.train.grownet.weights import Weights
+from growboost.train.grownet.weights import Shape, Weights
 
 
 @dataclass(frozen=True)
@@ -16,33 +16,26 @@ class State:
     """`train` and `valid` hold the error after each stage. `stopped` says why no further stage will run."""
 
     ensemble: Trained
+    stage: int = 0
     candidates: list[Candidate] = field(default_factory=list)
     train: tuple[float, ...] = ()
     valid: tuple[float, ...] = ()
     stopped: str = ""
 
-    @property
-    def stage(self) -> int:
-        return self.ensemble.values.shape.n_learners
-
     def to_record(self) -> dict[str, Any]:
-        return {
-            "stage": self.stage,
-            "ensemble": [part.flat.cpu().numpy() for part in self.ensemble.parts()],
-            "candidates": [(kept.stage, kept.weights.flat.cpu().numpy(), kept.errors) for kept in self.candidates],
-            "progress": (self.train, self.valid, self.stopped),
+        def plain(weights: Weights) -> tuple[dict[str, Any], np.ndarray]:
+            return asdict(weights.shape), weights.flat.cpu().numpy()
+
+        return vars(self) | {
+            "ensemble": [plain(part) for part in self.ensemble.parts()],
+            "candidates": [(kept.stage, plain(kept.weights), kept.errors) for kept in self.candidates],
         }
 
-    def restored(self, record: dict[str, Any]) -> "State":
-        """Return the state in `record`. This one, from the same fit, gives the shapes and the device."""
-        like = self.ensemble.values
+    @classmethod
+    def from_record(cls, record: dict[str, Any], device: torch.device) -> "State":
+        def weights(shape: dict[str, Any], flat: np.ndarray) -> Weights:
+            return Weights(Shape(**shape), torch.tensor(flat, device=device))
 
-        def weights(flat: np.ndarray, **changes: Any) -> Weights:
-            return Weights(replace(like.shape, **changes), torch.tensor(flat, device=like.flat.device))
-
-        ensemble = Trained(*(weights(flat, n_learners=record["stage"]) for flat in record["ensemble"]))
-        candidates = [
-            Candidate(weights(flat, n_learners=stage, batch_norm=False), errors)
-            for stage, flat, errors in record["candidates"]
-        ]
-        return State(ensemble, candidates, *record["progress"])
+        ensemble = Trained(*(weights(*part) for part in record["ensemble"]))
+        candidates = [Candidate(stage, weights(*kept), errors) for stage, kept, errors in record["candidates"]]
+        return cls(**record | {"ensemble": ensemble, "candidates": candidates})

@@ -82,9 +82,9 @@ def test_a_bag_has_distinct_members_and_beats_their_mean_error(device):
 @pytest.mark.parametrize("task", ["regression", "ranking"])
 def test_streamed_rows_train_as_well(task, device, monkeypatch):
     problem = make_problem(task, n_rows=3000)
-    resident = fit(problem, device=device, final_epochs=2).members[0].history
+    resident = fit(problem, device=device).members[0].history
     monkeypatch.setattr(fit_module, "open_source", lambda *arguments: StreamedRows(*arguments, window_bytes=30_000))
-    streamed = fit(problem, device=device, final_epochs=2).members[0].history
+    streamed = fit(problem, device=device).members[0].history
     assert streamed.valid != resident.valid
     assert min(streamed.valid) < 1.05 * min(resident.valid) + 0.005
 
@@ -101,7 +101,7 @@ class Memory(Checkpoints):
 
 
 @pytest.mark.parametrize("device", DEVICES)
-@pytest.mark.parametrize("extra", [{}, {"batch_norm": True, "n_bags": 2}])
+@pytest.mark.parametrize("extra", [{}, {"batch_norm": True, "n_bags": 2, "max_learners": 2}])
 def test_resuming_after_any_stage_gives_the_same_model(extra, device):
     problem, whole = make_problem(), Memory()
     expected = scores_of(problem, run=Run(checkpoints=whole), device=device, **extra)
@@ -114,7 +114,7 @@ def test_resuming_after_any_stage_gives_the_same_model(extra, device):
 
 def test_the_chosen_settings_repeat_the_fit_without_validation():
     problem = make_problem(n_rows=200)
-    first = fit(problem, n_stages=6, weight_decay=0.0, dropout=0.0, correct_epochs=20, final_epochs=0)
+    first = fit(problem, n_stages=6, weight_decay=0.0, dropout=0.0, correct_epochs=20)
     assert first.members[0].history.chosen < 6
     again = first.chosen.fit_members(replace(problem, valid=None), Run())
     assert np.array_equal(again.members[0].body.heads, first.members[0].body.heads)
@@ -124,7 +124,7 @@ def test_weights_decide_whom_the_model_follows():
     problem = make_problem(validate=False)
     y = np.arange(600)[:, None] % 2 * 10.0
     train = replace(problem.train, y=y, weight=np.where(y[:, 0] > 0, 9.0, 1.0))
-    members = fit(replace(problem, train=train, sample=train), n_stages=1, correct_epochs=1, final_epochs=0).members
+    members = fit(replace(problem, train=train, sample=train), n_stages=1, correct_epochs=1).members
     assert score(members, problem.schema, make_problem().valid.features).mean() == pytest.approx(9, abs=0.4)
 
 
@@ -132,7 +132,7 @@ def test_ablations_leave_their_mark():
     problem = make_problem("binary", validate=False)
 
     def body(**parameters):
-        return fit(problem, final_epochs=0, **parameters).members[0].body
+        return fit(problem, **parameters).members[0].body
 
     whole = body()
     assert whole.weights[1:, 0].any()
@@ -141,6 +141,7 @@ def test_ablations_leave_their_mark():
     assert len(set(whole.boost_rates)) == 3
     assert body(boost_rate=0.125, learn_boost_rates=False).boost_rates.tolist() == [0.125] * 3
     assert not np.array_equal(body(second_order=False).heads, whole.heads)
+    assert len(body(max_learners=2).boost_rates) == 2
     # With no correction, a learner never changes after its own stage.
     short, long = body(correct_every=0, last_stage=1), body(correct_every=0)
     assert np.array_equal(short.input_weights[:, 0], long.input_weights[:, 0])
@@ -174,7 +175,7 @@ def test_the_shortlist_keeps_a_smaller_stage_only_while_validation_cannot_tell_i
     noise = np.random.default_rng(0).normal(size=100)
     noise -= noise.mean()
     first, near, worse, far = (
-        Candidate(None, errors) for errors in (2 + 0 * noise, 1.999 + noise, 3 + noise, 1 + noise)
+        Candidate(1, None, errors) for errors in (2 + 0 * noise, 1.999 + noise, 3 + noise, 1 + noise)
     )
     assert shortlist([first], near) == [first, near]
     assert shortlist([first, near], worse) == [first, near]
