@@ -15,7 +15,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from growboost.models import InputError
-from growboost.serve.http.messages import Job, JsonReply, Message, read_message
+from growboost.serve.http.messages import Job, JsonReply, Message, NeedsThread, read_message
 from growboost.serve.http.metrics import CONTENT_TYPE, Metrics
 from growboost.serve.http.openapi import documentation_routes
 from growboost.serve.http.protocol import Protocol
@@ -85,14 +85,18 @@ class _Scoring:
 
     async def _answer(self, request: Request, parse: Parser) -> Response:
         message = await read_message(request)
-        if len(message.body) > SMALL_BODY_BYTES:
-            return await asyncio.wrap_future(self._pool.submit(lambda: self._finish(parse(message))))
-        job = parse(message)
-        if job.is_slow or len(job.numeric) > SMALL_ROWS:
-            return await asyncio.wrap_future(self._pool.submit(self._finish, job))
-        return job.reply(await self._scorer.together(job.numeric, job.categorical))
+        if len(message.body) <= SMALL_BODY_BYTES:
+            try:
+                job = parse(message)
+            except NeedsThread:
+                pass
+            else:
+                if len(job.numeric) <= SMALL_ROWS:
+                    return job.reply(await self._scorer.together(job.numeric, job.categorical))
+        return await asyncio.wrap_future(self._pool.submit(self._answer_in_thread, message, parse))
 
-    def _finish(self, job: Job) -> Response:
+    def _answer_in_thread(self, message: Message, parse: Parser) -> Response:
+        job = parse(message._replace(in_thread=True))
         return job.reply(self._scorer.alone(job.numeric, job.categorical))
 
 

@@ -23,6 +23,7 @@ class Message(NamedTuple):
     request: Request
     headers: dict[bytes, bytes]
     body: bytes
+    in_thread: bool = False
 
 
 class Job(NamedTuple):
@@ -31,7 +32,10 @@ class Job(NamedTuple):
     numeric: np.ndarray
     categorical: np.ndarray
     reply: Callable[[dict[str, np.ndarray]], Response]
-    is_slow: bool = False
+
+
+class NeedsThread(Exception):
+    """Raised by a parser that meets work too slow for the event loop. It is then called again, `in_thread`."""
 
 
 class JsonReply(Response):

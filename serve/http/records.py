@@ -9,9 +9,9 @@ from starlette.responses import Response
 from growboost.models import InputError
 from growboost.serve.batch import prediction_columns
 from growboost.serve.explain import explain, plan_for
-from growboost.serve.http.messages import Job, JsonReply, Message, check_rows, from_json, max_rows
+from growboost.serve.http.messages import Job, JsonReply, Message, NeedsThread, check_rows, from_json, max_rows
 from growboost.serve.predictor import Predictor
-from growboost.tables import to_inputs
+from growboost.tables import quick_inputs, to_inputs
 
 MAX_EXPLAINED_ROWS = 1000
 MAX_EXPLAINED_CELLS = 2**28  # Values that pass through the graph for one request; this binds on wide models.
@@ -37,7 +37,10 @@ class Records:
         for number, record in enumerate(records, 1):
             if type(record) is not dict:
                 raise InputError(f"Row {number} is not an object; send an object of columns, or a list of them.")
-        numeric, categorical = to_inputs(records, self._predictor.schema)
+        inputs = (to_inputs if message.in_thread else quick_inputs)(records, self._predictor.schema)
+        if inputs is None or (n_reasons and not message.in_thread):
+            raise NeedsThread
+        numeric, categorical = inputs
 
         def reply(outputs: dict[str, np.ndarray]) -> Response:
             rows = outputs["prediction"].tolist()
@@ -49,7 +52,7 @@ class Records:
                 answers = [answer | more for answer, more in zip(answers, reasons, strict=True)]
             return JsonReply(answers if type(content) is list else answers[0])
 
-        return Job(numeric, categorical, reply, is_slow=n_reasons > 0)
+        return Job(numeric, categorical, reply)
 
 
 def _n_reasons(request: Request) -> int:

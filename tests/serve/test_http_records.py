@@ -57,6 +57,11 @@ def test_the_answer_has_the_shape_of_the_question(server):
     assert server.post("/predict", []).json == server.post("/predict?explain=1", []).json == []
 
 
+def test_values_are_read_as_predictor_reads_them(server):
+    dressed = ROW | {"x0": "50%", "x1": "-1", "when0": 1_683_356_889, "c0": " 東京"}
+    assert server.post("/predict", dressed).json == pytest.approx(server.post("/predict", ROW).json, abs=1e-6)
+
+
 def test_named_float32_quantiles(tmp_path):
     model = make_model(quantiles=(0.1, 0.9))
     export_onnx(model, tmp_path / "model.onnx", inputs="named", input_dtype="float32")
