@@ -8,6 +8,9 @@ import argparse
 import json
 import math
 import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -20,6 +23,7 @@ import polars as pl
 PEERS = ("catboost", "lightgbm", "xgboost")
 HEADLINE_TABLES = ("california_houses", "diamonds", "adult", "higgs_18k", "letter")
 SMOKE_TABLES = ("ct_slice_head",)
+GROWBOOST = (sys.executable, "-m", "growboost.cli")
 
 
 @dataclass(frozen=True)
@@ -171,6 +175,33 @@ def median_seconds(job: Callable[[], Any], budget: float = 0.5) -> float:
         times.append(timed(job)[1])
         spent += times[-1]
     return statistics.median(times)
+
+
+@dataclass(frozen=True)
+class Finished:
+    seconds: float
+    peak_bytes: int
+    output: str
+
+
+def run_process(command: Sequence[str | Path], timeout: float | None = None, **options: Any) -> Finished | None:
+    """Run a command on Linux, which must succeed. Return None if it was stopped at `timeout` seconds."""
+    start, peak = time.perf_counter(), 0
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as errors:
+        with subprocess.Popen(command, stdout=out, stderr=errors, **options) as process:
+            # Read from /proc while it runs: the peak that wait4 reports starts from this process's own.
+            while process.poll() is None:
+                status = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()
+                peak = int(status[0]) * 1024 if status else peak
+                if timeout and time.perf_counter() - start > timeout:
+                    process.kill()
+                    return None
+                time.sleep(0.01)
+        seconds = time.perf_counter() - start
+        out.seek(0), errors.seek(0)
+        if process.returncode:
+            raise RuntimeError(f"{command} failed:\n{errors.read()}")
+        return Finished(seconds, peak, out.read())
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
