@@ -125,7 +125,7 @@ class Levels:
             texts = [self(text, own_gaps) for text in values.dtype.categories]
             return [*texts, ""], values.to_physical().cast(pl.UInt32).fill_null(len(texts))
         texts, codes = [], pl.repeat(None, len(values), dtype=pl.UInt32, eager=True)
-        if values.dtype in (pl.String, pl.Categorical):
+        if values.dtype in (pl.String, pl.Categorical) and len(values) >= len(self.exact):
             texts = list(self.exact)
             codes = values.cast(self._known, strict=False).to_physical().cast(pl.UInt32)
         if codes.null_count() > values.null_count():

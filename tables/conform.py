@@ -32,7 +32,8 @@ def conform(chunk: Chunk, columns: Sequence[Column]) -> pl.DataFrame:
         if column.type == "category":
             ready[column.name] = levels_of(column).respell(flat(chunk, values), chunk.table.options.gaps)
         else:
-            ready[column.name] = doubles(chunk, values, column).fill_null(float("nan"))
+            values = doubles(chunk, values, column)
+            ready[column.name] = values.fill_null(float("nan")) if values.has_nulls() else values
     return pl.DataFrame({column.name: ready[column.name] for column in columns} or None, height=len(chunk))
 
 

@@ -108,7 +108,7 @@ def read_iso(text: pl.Series) -> pl.Series | None:
     if (
         not lengths.min()
         or lengths.min() != lengths.max()
-        or not (form := ISO.fullmatch(text[text.is_null().arg_min()]))
+        or not (form := ISO.fullmatch(text[text.is_null().arg_min() or 0]))
     ):
         return None
     if form["between"] is None:
@@ -129,8 +129,11 @@ def _read_numbered(text: pl.Series, table: Table, order: str | None) -> tuple[pl
     proof = {"dmy": day_first.is_not_null() & month_first.is_null()}
     proof["mdy"] = month_first.is_not_null() & day_first.is_null()
     proven = [name for name, rows in proof.items() if rows.any()]
-    order = order or max(proven, key=lambda name: proof[name].sum(), default=table.habits.dates)
     cure = "write the dates as 2024-01-31"
+    year_first = text.str.contains(r"^\d\d-\d\d-\d\d$").fill_null(False)
+    if order is None and year_first.any() and readings["ymd"].filter(year_first).null_count() == 0:
+        raise BadValue(year_first, "which may have its year first or last", cure, "--read dates=dmy, mdy or ymd")
+    order = order or max(proven, key=lambda name: proof[name].sum(), default=table.habits.dates)
     if order is None:
         if (unsettled := (day_first != month_first).fill_null(False)).any():
             cause = "which may have its day or its month first"

@@ -16,10 +16,10 @@ import polars as pl
 
 from growboost.models import InputError, Schema
 from growboost.tables.layout import Row, check_last_row, find_habits, find_layout
-from growboost.tables.names import loose
+from growboost.tables.names import are_all_features, loose
 from growboost.tables.options import ReadOptions
 from growboost.tables.table import Chunk, Table
-from growboost.tables.text import TextFile, count_byte
+from growboost.tables.text import BLOCK_BYTES, TextFile, count_byte
 
 SEPARATORS = "\t;|,"  # On a tie the earlier wins: 1,5;2,5 is two numbers.
 _PLAIN_NUMBER = re.compile(r"|-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
@@ -42,6 +42,8 @@ class DelimitedTable(Table):
         self.habits = find_habits(body, self._separator)
         self._skipped_bytes = len(head[: records[layout.start - 1][1]].encode()) if layout.start else 0
         self._n_fields = max(len(self.columns), _usual_width(body)[0])
+        # A row of bare separators is a spreadsheet's empty row, unless a row of gaps could look no different.
+        self._keeps_gap_rows = are_all_features(self.columns, schema)
         self._numbers = self._plain_numbers(body[:_ROWS_TYPED], schema)
 
     def _plain_numbers(self, rows: list[Row], schema: Schema | None) -> dict[str, pl.DataType]:
@@ -78,11 +80,13 @@ class DelimitedTable(Table):
     def _parsed_ahead(self) -> Iterator[tuple[bytes, float, pl.DataFrame | None]]:
         """Yield each block with what polars makes of it. The next few are parsed meanwhile, so that no core idles."""
         skipped = self._skipped_bytes
+        size = BLOCK_BYTES * min(1 + self._n_fields // 400, 8)  # Each column of each block has a fixed cost.
         waiting: deque[tuple[bytes, float, Future[pl.DataFrame | None]]] = deque()
         with ThreadPoolExecutor(_BLOCKS_AHEAD) as pool:
-            for block, done in self._file.blocks():
+            for block, done in self._file.blocks(size):
                 block, skipped = block[skipped:], max(0, skipped - len(block))
-                block = block.rstrip(b"\r\n") if done == 1 and block.endswith((b"\n\n", b"\n\r\n")) else block
+                if done == 1 and self._n_fields > 1 and block.endswith((b"\n\n", b"\n\r\n")):
+                    block = block.rstrip(b"\r\n")  # Blank lines would send the block down the slow path.
                 waiting.append((block, done, pool.submit(self._parse_checked, block, self._numbers, done == 1)))
                 while len(waiting) > (_BLOCKS_AHEAD if done < 1 else 0):
                     oldest, share, parsed = waiting.popleft()
@@ -133,7 +137,7 @@ class DelimitedTable(Table):
             n_quoted = frame.select(quoted).item() if b'"' in block else 0
             if count_byte(block, self._separator) - n_quoted != frame.height * (self._n_fields - 1):
                 return None
-            if _has_blanks(frame.to_series(0)):
+            if not self._keeps_gap_rows and _has_blanks(frame.to_series(0)):
                 filled = [pl.col(pl.String).str.strip_chars() != "", pl.exclude(pl.String).is_not_null()]
                 frame = frame.filter(pl.any_horizontal(filled))
         spare = frame.columns[len(self.columns) :]
@@ -144,7 +148,7 @@ class DelimitedTable(Table):
         rows: list[Row] = []
         try:
             for row, _ in _records(self._file.decode(block), self._separator, strict=True):
-                if any(row) or width == 1:  # In a single column, an empty line is the only way to write a gap.
+                if any(row) or width == 1 or (self._keeps_gap_rows and len(row) > 1):
                     rows.append(row or [""])
         except csv.Error as error:
             raise InputError(
@@ -152,12 +156,10 @@ class DelimitedTable(Table):
                 "close it, or double any quote inside a quoted field."
             ) from None
         if is_last:
-            while rows and not any(rows[-1]):
-                rows.pop()
             del rows[max(0, len(rows) - (self.options.footer or 0)) :]
         for number, row in enumerate(rows):
             if len(row) < width or any(row[width:]):
-                is_footer = is_last and len(rows) - number <= 10
+                is_footer = is_last and number > 0 and all(len(below) < width for below in rows[number:])
                 raise InputError(
                     f"Row {first_row + number} of {self.name} has {len(row)} field{'s' * (len(row) > 1)} where the "
                     f"table has {width}; correct that row, or pass --read "

@@ -97,13 +97,14 @@ def _type_text(chunk: Chunk, text: pl.Series) -> tuple[Column, pl.Series] | None
         if wrong is None:
             return Column(text.name, kind, format), values
         is_unreadable_date = kind == "datetime" and counts[kind] == len(cells) and ":" in cells[0]
-        if kind != "boolean" and (is_unreadable_date or are_strays(text, values, wrong)):
-            cure = "correct it, or declare the column categorical"
-            raise BadValue(wrong, f"which is not {NOUNS[kind]} as the rest are", cure, "--read gaps=WORD for a gap")
+        if kind != "boolean" and (is_unreadable_date or _are_strays(text, values, wrong)):
+            cure = "correct it" if chunk.table.files else "correct it, or give the column a categorical type"
+            option = "--read gaps=WORD if it is a gap or --categorical if the column holds codes"
+            raise BadValue(wrong, f"which is not {NOUNS[kind]}", cure, option)
     return None
 
 
-def are_strays(text: pl.Series, values: pl.Series, wrong: pl.Series) -> bool:
+def _are_strays(text: pl.Series, values: pl.Series, wrong: pl.Series) -> bool:
     """Whether the `wrong` texts are slips among measurements, and not categories that stand beside numbered ones."""
     n_words, n_values = int(wrong.sum()), values.count()
     is_rare = n_words < n_values and n_words <= max(1, n_values // 20)

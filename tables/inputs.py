@@ -7,6 +7,7 @@ values whose reading is beyond doubt, and leave every other value to the code th
 import datetime
 import functools
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -15,18 +16,22 @@ import polars as pl
 
 from growboost.models import InputError, Schema
 from growboost.tables.categories import levels_of, once_each
-from growboost.tables.conform import doubles, flat, stored_values
+from growboost.tables.conform import NOUNS, doubles, flat, stored_values
 from growboost.tables.dates import ISO
-from growboost.tables.memory import NAME, as_matrix, as_table, has_columns, is_pandas, is_records, to_series
+from growboost.tables.memory import NAME, as_matrix, as_table, has_columns, is_arrow, is_pandas, is_records, to_series
 from growboost.tables.names import check_names, is_numbered, match_names, positional_names
 from growboost.tables.pandas_rows import pandas_names, pandas_rows
-from growboost.tables.table import Chunk
-from growboost.tables.words import TRUTHS
+from growboost.tables.table import Chunk, Table, refusal
+from growboost.tables.words import GAPS, TRUTHS
 
 Inputs = tuple[np.ndarray, np.ndarray]
 
 FEW_ROWS = 32
 _PLAIN_NUMBERS = frozenset([float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_])
+_NUMPY_TYPES = frozenset([pl.Float64(), pl.Float32(), pl.Int64(), pl.Int32(), pl.Int16(), pl.Int8()])
+_PLAIN_TEXT = re.compile(r"-?(?![1-9][0-9]{0,2}\.[0-9]{3}$)[0-9]+(?:\.[0-9]+)?")  # 1.234 may hold a thousands point.
+_WORD = re.compile(r"(?i)(?!inf)[a-z][a-z ]*")
+_KNOWN_WORDS = GAPS.union(TRUTHS)
 _EPOCH = datetime.datetime(1970, 1, 1)
 _MICROSECOND = datetime.timedelta(microseconds=1)
 
@@ -47,9 +52,15 @@ def to_inputs(data: Any, schema: Schema) -> Inputs:
         return reader.from_pandas(data)
     if is_records(data):
         return reader.from_records(data)
-    if isinstance(data, list | tuple) or hasattr(data, "__array__") or hasattr(data, "toarray"):
-        return reader.from_matrix(as_matrix(data), schema)
-    return reader.from_chunk(as_table(data).read())
+    if isinstance(data, Mapping | Table | pl.LazyFrame) or is_arrow(data):
+        return reader.from_chunk(as_table(data).read())
+    return reader.from_matrix(as_matrix(data), schema)
+
+
+def quick_inputs(records: Sequence[Mapping[Any, Any]], schema: Schema) -> Inputs | None:
+    """Return what `to_inputs` would, or None where that would take milliseconds because of an unusual value."""
+    reader = _reader_of(schema)
+    return reader.from_rows(reader.rows_of(records))
 
 
 class _Doubt(Exception):
@@ -79,7 +90,7 @@ class _Reader:
         numeric = np.empty((len(self.numeric), len(chunk)))
         for index, column in enumerate(self.numeric):
             values = stored[index]
-            is_plain = column.type == "number" and (values.dtype.is_float() or values.dtype.is_integer())
+            is_plain = column.type == "number" and values.dtype in _NUMPY_TYPES
             numeric[index] = (values if is_plain else doubles(chunk, values, column)).to_numpy()
         # One gather from all columns' texts makes no string twice, and touches each reference once.
         texts: list[str] = []
@@ -94,17 +105,21 @@ class _Reader:
         if frame.height <= FEW_ROWS:
             positions = self.positions(tuple(frame.columns))
             rows = [frame.row(0)] if frame.height == 1 else frame.rows()
-            if inputs := self._from_rows([[row[position] for position in positions] for row in rows]):
+            if inputs := self.from_rows([[row[position] for position in positions] for row in rows]):
                 return inputs
         return self.from_chunk(as_table(frame).read())
 
     def from_pandas(self, frame: Any) -> Inputs:
         positions = self.positions(pandas_names(frame))
-        if len(frame) <= FEW_ROWS and (inputs := self._from_rows(pandas_rows(frame, positions))):
+        if len(frame) <= FEW_ROWS and (inputs := self.from_rows(pandas_rows(frame, positions))):
             return inputs
         return self._from_columns([frame.iloc[:, position] for position in positions])
 
     def from_records(self, records: Sequence[Mapping[Any, Any]]) -> Inputs:
+        rows = self.rows_of(records)
+        return self.from_rows(rows) or self._from_columns(list(zip(*rows, strict=True)))
+
+    def rows_of(self, records: Sequence[Mapping[Any, Any]]) -> list[list[Any]]:
         """Every record must have every column, so that a misspelt key cannot pass for a gap."""
         rows = []
         for number, record in enumerate(records, 1):
@@ -114,7 +129,7 @@ class _Reader:
                 values = list(record.values())
                 positions = self.positions(tuple(record), NAME if len(records) == 1 else f"row {number} of {NAME}")
                 rows.append([values[position] for position in positions])
-        return self._from_rows(rows) or self._from_columns(list(zip(*rows, strict=True)))
+        return rows
 
     def from_matrix(self, array: np.ndarray, schema: Schema) -> Inputs:
         width = array.shape[1]
@@ -140,7 +155,7 @@ class _Reader:
         frame = pl.DataFrame(dict(zip(self.names, map(to_series, columns), strict=True)))
         return self.from_chunk(as_table(frame).read())
 
-    def _from_rows(self, rows: Sequence[Sequence[Any]]) -> Inputs | None:
+    def from_rows(self, rows: Sequence[Sequence[Any]]) -> Inputs | None:
         """Convert rows whose values are in the schema's order, or return None if any value is in doubt."""
         n_numeric = len(self.numeric)
         numbers: list[Any] = []
@@ -156,23 +171,38 @@ class _Reader:
                     texts.append(value if type(value) is str and value in levels.exact else _category(value, levels))
             numeric = np.array(numbers, np.float64).reshape(len(rows), n_numeric)
         except (_Doubt, OverflowError, ValueError):
+            self._refuse_words(rows)
             return None
         return numeric, np.array(texts, object).reshape(len(rows), len(self.levels))
+
+    def _refuse_words(self, rows: Sequence[Sequence[Any]]) -> None:
+        """Refuse the commonest mistake without the cost of a frame."""
+        for number, row in enumerate(rows, 1):
+            for column, value in zip(self.numeric, row, strict=False):
+                if type(value) is str and _WORD.fullmatch(value) and value.strip().lower() not in _KNOWN_WORDS:
+                    raise refusal(NAME, column.name, number, value, f"which is not {NOUNS[column.type]}; correct it")
 
 
 _reader_of = once_each(_Reader)
 
 
-def _number(value: Any) -> Any:
+def _plain(value: Any) -> Any:
     if type(value) in _PLAIN_NUMBERS:
         return value
+    if type(value) is str and value.lower() in GAPS:
+        return None
     raise _Doubt
+
+
+def _number(value: Any) -> Any:
+    return float(value) if type(value) is str and _PLAIN_TEXT.fullmatch(value) else _plain(value)
 
 
 def _boolean(value: Any) -> Any:
     if type(value) is str and value.lower() in TRUTHS:
         return TRUTHS[value.lower()]
-    if _number(value) in (None, 0, 1) or math.isnan(value):
+    value = _number(value)
+    if value in (None, 0, 1) or math.isnan(value):
         return value
     raise _Doubt
 
@@ -191,14 +221,14 @@ def _moment(value: Any) -> Any:
 def _seconds(value: Any) -> Any:
     if isinstance(value, bool | np.bool_):
         raise _Doubt
-    return _number(value)
+    return _plain(value)
 
 
 def _category(value: Any, levels: Callable[[Any], str]) -> str:
     if type(value) is str:
         value.encode()  # Half of a surrogate pair raises a ValueError.
         return levels(value)
-    return levels(_number(value))
+    return levels(_plain(value))
 
 
 _CONVERTERS = {"number": _number, "boolean": _boolean, "date": _moment, "datetime": _moment, "time": _seconds}

@@ -17,7 +17,7 @@ from growboost.tables.words import GAPS
 Row = list[str]
 
 _ROWS_JUDGED = 40
-_UNIT = re.compile(r"-*|[(\[]\D.*[)\]]")
+_UNIT = re.compile(r"-+|[(\[]\D.*[)\]]")
 _TOTAL = re.compile(r"(?i)(?:grand )?totals?:?|sum:?")
 
 
@@ -55,7 +55,7 @@ def find_layout(rows: list[Row], options: ReadOptions, schema: Schema | None, ta
     if options.names is not None and not _used_width(filled[first]) <= len(options.names) <= len(filled[first]):
         raise InputError(f"--read names lists {len(options.names)} columns, but {table} has {width}; name each one.")
     start = numbers[first] + has_header
-    if has_header and start < len(rows) and any(rows[start]) and all(map(_UNIT.fullmatch, rows[start])):
+    if has_header and _holds_units(rows[start : start + _ROWS_JUDGED]):
         start += 1
     return Layout(start, list(options.names or names))
 
@@ -72,6 +72,12 @@ def check_last_row(labels: list[str], table: str) -> None:
             f"The last row of {table} starts with {labels[-1]!r}; pass --read footer=1 to leave it out, "
             "or --read footer=0 if it is data."
         )
+
+
+def _holds_units(rows: list[Row]) -> bool:
+    """Whether the first row has only the likes of (kg), [EUR] and -, and only above measurements."""
+    filled = {column: cell for column, cell in enumerate(rows[0] if rows else ()) if cell}
+    return bool(filled) and all(map(_UNIT.fullmatch, filled.values())) and set(filled) <= {*_measured_columns(rows[1:])}
 
 
 def _unnamed(row: Row, width: int, schema: Schema | None, table: str) -> list[str]:
@@ -104,13 +110,17 @@ def _find_start(rows: list[Row], options: ReadOptions, schema: Schema | None) ->
     above_data = itertools.takewhile(lambda row: names_measurements(row) or not is_full(row), top)
     headers = [number for number, row in enumerate(above_data) if names_measurements(row) and _count_filled(row) > 1]
     if headers and options.header is not False:
-        return max(headers, key=lambda number: len(set(filter(_is_word, top[number])))), True
+        return max(headers, key=lambda number: _likeness_to_header(top[number])), True
     # A title has too few fields, or just a first cell. In a table with no header, such a row may be data with gaps.
     first = next((number for number, row in enumerate(top) if len(row) >= usual_width), 0)
     below = next((number for number, row in enumerate(top) if number >= first and _used_width(row) > 1), first)
     if below > first and (_is_header(rows[below:], schema) or (0 in measured and _is_word(top[first][0]))):
         first = below
     return first, _is_header(rows[first:], schema)
+
+
+def _likeness_to_header(row: Row) -> tuple[int, bool]:
+    return len(set(filter(_is_word, row))), not row[0].startswith("#")
 
 
 def _is_header(rows: list[Row], schema: Schema | None) -> bool | None:

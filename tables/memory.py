@@ -53,6 +53,8 @@ def to_frame(data: Any, names: Sequence[str] | None = None) -> pl.DataFrame:
         return data.collect()
     if is_pandas(data):
         return _from_columns([(str(name), values) for name, values in data.items()], len(data))
+    if is_arrow(data):
+        return pl.DataFrame(data)
     if isinstance(data, Mapping):
         return _from_columns(list(data.items())) if has_columns(data) else from_records([data])
     if is_records(data):
@@ -67,6 +69,11 @@ def to_frame(data: Any, names: Sequence[str] | None = None) -> pl.DataFrame:
 
 def is_pandas(data: Any) -> bool:
     return isinstance(data, getattr(sys.modules.get("pandas"), "DataFrame", ()))
+
+
+def is_arrow(data: Any) -> bool:
+    """Whether this is another library's table of named columns, such as pyarrow's or DuckDB's."""
+    return hasattr(data, "__arrow_c_stream__") and hasattr(data, "columns")
 
 
 def is_records(data: Any) -> bool:

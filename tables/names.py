@@ -26,6 +26,9 @@ def check_names(names: Sequence[str], table: str) -> None:
     if len(set(names)) < len(names):
         ((name, count),) = Counter(names).most_common(1)
         raise InputError(f"There are {count} columns named {name!r} in {table}; give each its own name.")
+    for name in names:
+        if name == "*" or (name.startswith("^") and name.endswith("$")):
+            raise InputError(f"Column {name!r} of {table} has a name that polars takes for a pattern; rename it.")
 
 
 def match_names(wanted: Iterable[str], columns: Sequence[str], table: str) -> list[str]:
@@ -69,6 +72,10 @@ def schema_names(schema: Schema) -> list[str]:
     """Return the name of every column that the training table is known to have had."""
     roles = [name for name in (schema.group, schema.weight) if name is not None]
     return [*(column.name for column in schema.columns), *schema.targets, *roles, *schema.left_out]
+
+
+def are_all_features(columns: Iterable[str], schema: Schema | None) -> bool:
+    return schema is not None and set(map(loose, columns)) <= {loose(column.name) for column in schema.columns}
 
 
 def is_numbered(schema: Schema) -> bool:

@@ -99,12 +99,16 @@ class Chunk:
 
     def refusal(self, values: pl.Series, fault: "BadValue") -> InputError:
         """Return the message for a fault in `values`, one of this chunk's columns."""
-        value = values.slice(fault.index, 1).to_list()[0]
-        shown = "nothing" if value is None else repr(value[:60]) if isinstance(value, str) else str(value)[:60]
-        return InputError(
-            f"Column {values.name!r} of {self.table.name} holds {shown} in row {self.first_row + fault.index}, "
-            f"{fault.cause}; {fault.cure}{f', or pass {fault.option}' if fault.option and self.table.files else ''}."
-        )
+        (value,) = values.slice(fault.index, 1).to_list()
+        option = f", or pass {fault.option}" if fault.option and self.table.files else ""
+        complaint = f"{fault.cause}; {fault.cure}{option}"
+        return refusal(self.table.name, values.name, self.first_row + fault.index, value, complaint)
+
+
+def refusal(table: str, column: str, row: int, value: object, complaint: str) -> InputError:
+    words = {type(None): "nothing", list: "a collection", dict: "a collection"}
+    shown = repr(value[:60]) if isinstance(value, str) else words.get(type(value), str(value)[:60])
+    return InputError(f"Column {column!r} of {table} holds {shown} in row {row}, {complaint}.")
 
 
 class BadValue(Exception):

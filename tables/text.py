@@ -37,10 +37,10 @@ class TextFile:
         except UnicodeError:
             raise self._undecodable() from None
 
-    def blocks(self, size: int | None = None) -> Iterator[tuple[bytes, float]]:
+    def blocks(self, size: int = BLOCK_BYTES) -> Iterator[tuple[bytes, float]]:
         """Yield blocks that end outside any quotes, each with the share of the file that is done; 1 for the last."""
         rest = b""
-        for piece, done in self._pieces(size or BLOCK_BYTES):
+        for piece, done in self._pieces(size):
             block = rest + piece
             end = len(block) if done == 1 else _last_row_end(block)
             block, rest = block[:end], block[end:]

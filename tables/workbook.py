@@ -45,7 +45,9 @@ def _read_sheet(path: Path, name: str | None) -> list[list[Any]]:
             choices = ", ".join(map(repr, shown))
             if name is not None and name not in book.sheet_names:
                 raise InputError(f"{path} has no sheet {name!r}; choose from {choices}.")
-            sheets = [book.get_sheet_by_name(each) for each in (shown if name is None else [name])]
+            sheets = [
+                book.get_sheet_by_name(each, load_merged_cells=False) for each in (shown if name is None else [name])
+            ]
             sheets.sort(key=lambda sheet: sheet.height * sheet.width, reverse=True)
             sizes = [sheet.height * sheet.width for sheet in sheets if min(sheet.height, sheet.width) > 1]
             if len(sizes) > 1 and sizes[0] < 10 * sizes[1]:

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from reading import EXPECTED, HEADER, ROWS, as_csv, save, score, train_on
 
 from growboost.models import InputError
-from growboost.tables import ReadOptions, open_table, text
+from growboost.tables import ReadOptions, delimited, open_table, text
 
 CLEAN = as_csv()
 LINES = CLEAN.splitlines(keepends=True)
@@ -36,8 +36,8 @@ FORMS = {
     "group names above the header": "Who,,When,,\n" + CLEAN,
     "units": "".join([LINES[0], "(years),,-,[EUR],\n", *LINES[1:]]),
     "sep line": "sep=;\n" + as_csv(delimiter=";"),
-    "empty rows": "".join([*LINES[:2], "\n,,,,\n   \n", *LINES[2:], "\n\n"]),
-    "quoted empty rows": as_csv([HEADER, *ROWS, [""] * 5], quoting=csv.QUOTE_ALL),
+    "empty lines": "".join([*LINES[:2], "\n   \n", *LINES[2:], "\n\n"]),
+    "comments": "# Customers\n# a, b, c, d, e\n" + CLEAN,
     "trailing separators": CLEAN.replace("\n", ",\n"),
     "columns reversed": as_csv([row[::-1] for row in (HEADER, *ROWS)]),
     "decimal commas": as_csv(delimiter=";").replace(".", ","),
@@ -53,7 +53,7 @@ def schema(tmp_path):
 
 @pytest.fixture
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_BYTES", 4096)
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 4096)
     monkeypatch.setattr(text, "_HEAD_BYTES", 256)
 
 
@@ -68,6 +68,15 @@ def test_a_row_alone_reads_as_it_does_in_the_file(tmp_path, schema):
     for number, row in enumerate(ROWS):
         values = score(save(tmp_path, as_csv([HEADER, row])), schema)
         assert values == {name: [column[number]] for name, column in EXPECTED.items()}
+
+
+@pytest.mark.parametrize("empty", [",", '"",""', " , ", ",\n"])
+def test_bare_separators_are_an_empty_row_unless_they_could_be_a_row_of_gaps(empty, tmp_path):
+    path = save(tmp_path, f"x,z\n1,a\n{empty}\n2,b\n{empty}\n")
+    schema, values = train_on(path)
+    assert values == {"x": [1, 2], "z": ["a", "b"]}
+    assert score(path, train_on(path, target="z")[0]) == {"x": [1, 2]}
+    assert score(path, schema) == {"x": [1, None, 2, None], "z": ["a", "", "b", ""]}
 
 
 def test_a_header_alone_is_a_table_with_no_rows(tmp_path, schema):
@@ -115,7 +124,7 @@ def test_a_model_with_names_needs_them_for_a_file_with_no_header(tmp_path, schem
         (",a,b\n0,1.5,2\n1,3,4\n", ["unnamed_1", "a", "b"], 2),
         ("7,,\n2,5.5,6\n4,8,1\n3,1,1\n", ["column_1", "column_2", "column_3"], 4),
         ("oops,1.5,2,a\n3,4,5,a\n6,7,8,b\n", ["column_1", "column_2", "column_3", "column_4"], 3),
-        ("x\n1\n\n3\n\n", ["x"], 3),
+        ("x\n1\n\n3\n", ["x"], 3),
     ],
 )
 def test_the_first_row_is_judged_by_those_below_it(content, columns, n_rows, tmp_path):
@@ -130,6 +139,7 @@ def test_the_first_row_is_judged_by_those_below_it(content, columns, n_rows, tmp
         ("a;b\n1.234;1\n5.678;2\n", "'1.234' in row 1.*decimal=comma", "decimal=comma", {"a": [1234, 5678]}),
         ('a,b\n7,1\n"1,234",2\n', "'1,234' in row 2.*decimal=point", "decimal=point", {"a": [7, 1234]}),
         ("a,b\n01/02/1970,1\n01/03/1970,2\n", "row 1.*dates=mdy", "dates=mdy", {"a": [86_400, 172_800]}),
+        ("a,b\n24-01-15,1\n24-01-16,2\n", "year first or last", "dates=ymd", {"a": [1_705_276_800, 1_705_363_200]}),
         ("a,b\nx,1\ny,2\nTotal,3\n", "'Total'.*footer=1", "footer=1", {"b": [1, 2]}),
         ("a,b\n1,1\n2,2\nSource: a survey\n", "Row 3 .* 1 field .*footer=1", "footer=1", {"b": [1, 2]}),
         ("a,b\n1,1\nlost,2\n3,3\n", "'lost' in row 2.*gaps=WORD", "gaps=lost", {"a": [1, None, 3]}),
@@ -144,9 +154,9 @@ def test_a_refusal_is_settled_by_an_option(content, message, option, expected, t
 
 
 def test_options_overrule_the_file(tmp_path):
-    path = save(tmp_path, "p q\n1 2\nгород n\nОмск 1\nТверь -999\n".encode("cp1251"))
-    values = train_on(path, "skip=2", "separator=space", "encoding=cp1251", "gaps=-999")[1]
-    assert values == {"город": ["Омск", "Тверь"], "n": [1, None]}
+    path = save(tmp_path, "p q\n1 2\nkent n\nİzmir 1\nMuş -999\n".encode("cp1254"))
+    values = train_on(path, "skip=2", "separator=space", "encoding=cp1254", "gaps=-999")[1]
+    assert values == {"kent": ["İzmir", "Muş"], "n": [1, None]}
 
 
 @pytest.mark.parametrize("pair", ["colour=red", "header", "skip=-1", "dates=us", "encoding=klingon", "separator=ab"])
@@ -166,8 +176,9 @@ def test_a_wrong_option_is_refused(pair):
         (gzip.compress(CLEAN.encode())[:-20], "Cannot read"),
         (bytes(range(9)) * 50, "not a table"),
         (",".join(f"c{number}" for number in range(20_001)), "over the limit of 20,000"),
+        ("*,b\n1,2\n", "takes for a pattern"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_broken_file_is_refused(content, message, tmp_path):
     with pytest.raises(InputError, match=message):

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from reading import EXPECTED, as_csv, save, schema_of
 
 from growboost.models import Column, InputError, Schema
-from growboost.tables import as_table, conform, to_inputs
+from growboost.tables import as_table, conform, quick_inputs, to_inputs
 
 FRAME = pl.read_csv(as_csv().encode(), try_parse_dates=True)
 SCHEMA = schema_of(FRAME)
@@ -26,6 +26,7 @@ CONTAINERS = {
     "polars categories": lambda frame: frame.cast({"city": pl.Categorical}),
     "polars text": lambda frame: frame.cast(pl.String),
     "lazy": lambda frame: frame.lazy(),
+    "arrow": lambda frame: frame[:, ::-1].to_arrow(),
     "chunk": lambda frame: as_table(frame).read(),
     "records": lambda frame: frame.to_dicts(),
     "columns": lambda frame: frame.to_dict(as_series=False),
@@ -65,7 +66,9 @@ MOMENTS = st.datetimes(
     datetime.datetime(1700, 1, 1), datetime.datetime(2200, 1, 1), timezones=st.none() | st.timezones()
 )
 VALUES = {
-    "number": st.floats() | WHOLE | st.sampled_from(["1.5", "0,5", decimal.Decimal("2.5"), np.float32(0.5)]),
+    "number": st.floats()
+    | WHOLE
+    | st.sampled_from(["1.5", "-41", "inf", "0,5", decimal.Decimal("2.5"), np.float32(0.5)]),
     "boolean": st.sampled_from([True, False, 0, 1.0, "yes", "F", " true", np.True_]),
     "datetime": MOMENTS.filter(lambda moment: (moment.utcoffset() or datetime.timedelta()).seconds % 60 == 0).flatmap(
         lambda moment: st.sampled_from([moment, moment.isoformat(), moment.date(), pd.Timestamp(moment)])
@@ -105,6 +108,14 @@ def test_a_bad_record_is_refused_by_column_and_row(change, message):
     row = FRAME.row(0, named=True)
     with pytest.raises(InputError, match=message):
         to_inputs([row, change(row)], SCHEMA)
+
+
+def test_quick_inputs_reads_plain_text_refuses_words_and_declines_the_rest():
+    row = FRAME.row(0, named=True)
+    assert quick_inputs([row | {"age": "41"}], SCHEMA)[0][0, 0] == 41
+    assert quick_inputs([row | {"age": "1.234"}], SCHEMA) is None
+    with pytest.raises(InputError, match="'abc' in row 1, which is not a number"):
+        quick_inputs([row | {"age": "abc"}], SCHEMA)
 
 
 def test_an_array_has_the_columns_of_the_training_array():
