@@ -6,6 +6,7 @@ so its value on a sample follows from each block's sums. Up to `MAX_BLOCKS` rows
 *Draws* are (1 + n_samples,) values of one metric: first on the rows as they are, then on each sample.
 """
 
+import functools
 import math
 from statistics import NormalDist
 
@@ -24,12 +25,10 @@ class Bootstrap:
     """Seeded samples of rows, or of queries, with their `weight`."""
 
     def __init__(self, n_rows: int, weight: np.ndarray | None, n_samples: int = N_SAMPLES) -> None:
-        random = np.random.default_rng(0)
         self.weight = np.ones(n_rows) if weight is None else weight
         self._n_blocks = min(max(n_rows, 1), MAX_BLOCKS)
-        self._block = random.permutation(n_rows) % self._n_blocks
-        samples = random.multinomial(self._n_blocks, np.full(self._n_blocks, 1 / self._n_blocks), size=n_samples)
-        self._counts = np.vstack([np.ones(self._n_blocks), samples])
+        self._block = np.random.default_rng(0).permutation(n_rows) % self._n_blocks
+        self._counts = _block_counts(self._n_blocks, n_samples)
         self._total = self.sum(np.ones(n_rows))
 
     def sum(self, values: np.ndarray) -> np.ndarray:
@@ -50,7 +49,7 @@ class Bootstrap:
         # The curve loses least if its steps are spent where the classes alternate.
         has_positives, has_negatives = sweep.tally.positives > 0, sweep.tally.negatives > 0
         turns = sweep.starts[run_starts(has_positives, np.cumsum(has_positives & has_negatives), has_negatives)]
-        cuts = turns[np.linspace(0, len(turns) - 1, min(len(turns), MAX_CURVE_STEPS)).round().astype(int)]
+        cuts = turns[_thinned(len(turns))]
         step = np.empty(len(score), dtype=np.intp)
         step[sweep.order] = np.repeat(np.arange(len(cuts)), np.diff(cuts, append=len(score)))
         shares = self.shares(2 * step + positive, 2 * len(cuts)).T
@@ -64,7 +63,23 @@ class Bootstrap:
             return math.nan, math.nan
         tail = _tail_share(self._n_blocks)
         low, high = np.quantile(samples, [tail, 1 - tail])
-        return min(low, draws[0]), max(high, draws[0])
+        # PR-AUC runs high with few positives. The samples lie above the value by about half of what the value lies
+        # above the truth, so reach back over all three steps. An unbiased metric's interval hardly moves.
+        bias = 3 * (samples.mean() - draws[0])
+        return min(low, low - bias, draws[0]), max(high, high - bias, draws[0])
+
+
+@functools.lru_cache(maxsize=4)
+def _block_counts(n_blocks: int, n_samples: int) -> np.ndarray:
+    """(1 + n_samples, n_blocks): how often each block is drawn. The first row takes each once."""
+    samples = np.random.default_rng(1).multinomial(n_blocks, np.full(n_blocks, 1 / n_blocks), size=n_samples)
+    return np.vstack([np.ones(n_blocks), samples])
+
+
+def _thinned(n_turns: int) -> np.ndarray:
+    """At most `MAX_CURVE_STEPS` ascending indices, closest together at the start, where precision moves most."""
+    n_steps = min(n_turns, MAX_CURVE_STEPS)
+    return np.arange(n_steps) + ((n_turns - n_steps) * np.linspace(0, 1, n_steps) ** 3).astype(int)
 
 
 def _recentre(draws: np.ndarray, exact: np.ndarray) -> np.ndarray:

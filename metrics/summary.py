@@ -19,6 +19,12 @@ NDCG_DEPTHS = (5, 10)
 THRESHOLDS = (0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
 FLAGGED_SHARES = (0.001, 0.01, 0.05, 0.2)
 
+LIMITS = {  # The values that a metric can take, where they are not 0 to 1.
+    **dict.fromkeys(("rmse", "mae", "pinball", "interval_width", "log_loss"), (0, math.inf)),
+    "r2": (-math.inf, 1),
+    "brier": (0, 2),
+}
+
 Draws = dict[str, np.ndarray]
 
 
@@ -146,8 +152,8 @@ def _mean_of(parts: list[Draws], *names: str) -> Draws:
 def _summarise(bootstrap: Bootstrap, ours: Draws, theirs: Draws) -> dict[str, dict[str, float | None]]:
     summary = {}
     for name, draws in ours.items():
-        low, high = bootstrap.interval(draws)
-        summary[name] = json_numbers(value=draws[0], low=low, high=high, baseline=theirs[name][0])
+        value, low, high = np.clip([draws[0], *bootstrap.interval(draws)], *LIMITS.get(name, (0, 1)))
+        summary[name] = json_numbers(value=value, low=low, high=high, baseline=theirs[name][0])
     return summary
 
 

@@ -23,7 +23,7 @@ def rank_charts(schema: Schema, evaluation: Evaluation) -> Iterator[Chart]:
     axes = new_axes("Rank k", "NDCG@k")
     ranks = np.arange(ours.shape[1]) + 1
     low, high = np.transpose([bootstrap.interval(bootstrap.mean(column)) for column in ours.T])
-    axes.fill_between(ranks, low, high, color=MAIN, alpha=0.15, linewidth=0)
+    axes.fill_between(ranks, low.clip(0, 1), high.clip(0, 1), color=MAIN, alpha=0.15, linewidth=0)
     axes.plot(ranks, average(ours, queries.weight), "o-", color=MAIN, markersize=4)
     axes.plot(ranks, average(tied, queries.weight), "--", color=MUTED, linewidth=1.5)
     count_along_x(axes)

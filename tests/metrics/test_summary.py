@@ -125,3 +125,11 @@ def test_any_few_rows_give_valid_json_with_each_value_inside_its_interval(task, 
     assert json.loads(json.dumps(result, allow_nan=False)) == result
     for figure in result["metrics"].values():
         assert figure["low"] is None or figure["low"] <= figure["value"] <= figure["high"]
+
+
+def test_intervals_hold_the_true_value_about_95_times_in_100():
+    y, scores, _ = classified(60_000, 2)
+    truths = values(metrics.figures("binary", y, scores)["metrics"])
+    draws = [metrics.figures("binary", y[start::200], scores[start::200])["metrics"] for start in range(200)]
+    for name, truth in truths.items():
+        assert 0.9 <= np.mean([draw[name]["low"] <= truth <= draw[name]["high"] for draw in draws]) <= 0.99, name
