@@ -11,7 +11,7 @@ import numpy as np
 from growboost.export.builder import Builder, Value
 from growboost.models import Curve
 
-LIMIT = np.float32(2.0**126)  # Numbers are clipped to this size, so that an infinity times a slope of zero is zero.
+LIMIT = np.float32(2.0**120)  # Numbers are clipped to this size, so that an infinity times a slope of zero is zero.
 GAP = -2 * LIMIT  # A gap becomes this number, which has the first segment to itself.
 GRID_SIZES = (64, 256, 1024)
 CELL_MARGIN = 0.01  # Far more than float32 rounding can move a value on the grid.

@@ -23,7 +23,7 @@ class DriftCounter:
         self.n_rows = 0
         bounds = np.array([_bounds(column) for column in schema.numeric]).reshape(-1, 2)
         self._low, self._high = bounds[:, :1], bounds[:, 1:]
-        self._known = [frozenset(column.levels) - {""} for column in schema.categorical]
+        self._known = [frozenset((*column.levels, "")) for column in schema.categorical]
         self._gap_rates = np.array([column.gap_rate for column in schema.columns])
         self._gaps, self._strange, self._new_gaps = np.zeros((3, len(schema.columns)), np.int64)
         self._lock = threading.Lock()
@@ -50,7 +50,7 @@ class DriftCounter:
             else:
                 values, kind = categorical[:, index - numeric.shape[1]], "a category that training never saw"
                 known = self._known[index - numeric.shape[1]]
-                is_gap, is_strange = values == "", np.array([text != "" and text not in known for text in values])
+                is_gap, is_strange = values == "", np.array([text not in known for text in values])
             row = (is_strange | (is_gap & (self._gap_rates[index] == 0))).argmax()
             faults.append((row, index, "a gap, of which training saw none," if is_gap[row] else kind))
         if faults:
@@ -85,12 +85,13 @@ class DriftCounter:
             suspects = np.flatnonzero(~inside.all(axis=1))
             counts[0, suspects] = np.isnan(numeric.T[suspects]).sum(axis=1)
             counts[1, suspects] = len(numeric) - inside[suspects].sum(axis=1) - counts[0, suspects]
-        for index, known in enumerate(self._known):
-            texts = categorical[:, index].tolist()
-            if unknown := set(texts) - known:
-                others = list(filter(unknown.__contains__, texts))
-                n_gaps = others.count("")
-                counts[:, numeric.shape[1] + index] = n_gaps, len(others) - n_gaps
+        for index, (known, column) in enumerate(zip(self._known, categorical.T, strict=True), numeric.shape[1]):
+            texts = column.tolist()
+            distinct = set(texts)
+            if "" in distinct:
+                counts[0, index] = len(texts) - np.count_nonzero(column)
+            if unseen := distinct - known:
+                counts[1, index] = sum(map(unseen.__contains__, texts))
         return counts
 
 

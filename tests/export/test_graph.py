@@ -106,7 +106,7 @@ def test_curves_are_right_at_beside_and_between_any_knots(knots):
     encoder = Encoder((Number(0, curve=Curve(0.0, 1.0, knots, values[1:], values[0])),), ())
     model = with_member(make_model(n_numeric=1, n_categorical=0), encoder=encoder)
     beside = [np.nextafter(knots, np.float32(end)) for end in (-np.inf, np.inf)]
-    extremes = np.array([np.nan, np.inf, -np.inf, 1e300, -3e38, -(2.0**127)])
+    extremes = np.array([np.nan, np.inf, -np.inf, 1e300, -3e38, -(2.0**121)])
     x = np.concatenate([knots, *beside, knots[1:] / 2 + knots[:-1] / 2, extremes])
     assert_matches(model, (x[:, None], np.empty((len(x), 0), object)))
 
