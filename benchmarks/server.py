@@ -6,13 +6,13 @@ Every reply is checked afterwards. The figures are medians over the rounds, whic
 
 import asyncio
 import contextlib
+import gc
 import json
 import multiprocessing
 import re
 import socket
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
@@ -143,13 +143,14 @@ def serve_nothing(listener: socket.socket) -> None:
     async def empty(request: Request) -> Response:
         return Response(b"{}", media_type="application/json")
 
+    gc.set_threshold(100_000)  # As the command line does for our server.
     launch.run(lambda: Starlette(routes=[Route("/{path:path}", empty, methods=["POST"])]), listener)
 
 
 @contextlib.contextmanager
 def servers(path: Path) -> Iterator[tuple[int, int, psutil.Process]]:
     """Yield the empty handler's port, ours, and our process."""
-    command = [sys.executable, "-m", "growboost.cli", "serve", str(path), "--port", "0", "--name", "model"]
+    command = [*suite.GROWBOOST, "serve", str(path), "--port", "0", "--name", "model"]
     with launch.listen(HOST, 0) as listener, subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as ours:
         empty = multiprocessing.get_context("spawn").Process(target=serve_nothing, args=(listener,))
         empty.start()
@@ -166,6 +167,7 @@ def measure(path: Path, x: pl.DataFrame, n_rounds: int = N_ROUNDS) -> Iterator[l
     """Yield a row of the table for each route."""
     predictor = Predictor(path)
     rounds = [make_loads(predictor, x, seed) for seed in range(n_rounds + 1)]
+    gc.disable()  # A collection in this process would count as the server's latency.
     with servers(path) as (empty_port, our_port, process):
         for route, warm_up in rounds[0].items():
             ports, figures, n_failed, n_wrong = (our_port, empty_port), [], 0, 0

@@ -12,7 +12,9 @@ from starlette.responses import Response
 
 from growboost.models import InputError, Schema
 
-MAX_BODY_BYTES = 32 * 2**20
+# Parsing JSON is the one step that holds up other requests, even from a thread, so these two limits bound that wait.
+MAX_BODY_BYTES = 16 * 2**20
+MAX_BRACKETS = 500_000
 MAX_ROWS = 100_000
 MAX_REPLY_VALUES = 4_000_000
 
@@ -51,8 +53,10 @@ def to_json(content: Any) -> bytes:
 
 def from_json(text: bytes) -> Any:
     """A bare NaN, which tritonclient and Python's own json module write, is accepted."""
+    if len(text) > MAX_BRACKETS and text.count(b"{") + text.count(b"[") > MAX_BRACKETS:
+        raise HTTPException(413, f"The body opens more than {MAX_BRACKETS:,} objects and lists; split the request.")
     try:
-        return jiter.from_json(text, allow_inf_nan=True, catch_duplicate_keys=True, cache_mode="none")
+        return jiter.from_json(text, allow_inf_nan=True, catch_duplicate_keys=True, cache_mode="keys")
     except ValueError as error:
         raise InputError(f"The body is not valid JSON ({error}).") from None
 

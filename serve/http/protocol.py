@@ -28,6 +28,8 @@ class Protocol:
             tensor.name: Port.of(tensor.name, tensor.dtype, len(tensor.columns)) for tensor in predictor.inputs
         }
         self.outputs = {output.name: Port.of(output.name, output.dtype, output.width) for output in predictor.outputs}
+        self._numeric = [tensor.name for tensor in predictor.inputs if tensor.kind == "numeric"]
+        self._categorical = [tensor.name for tensor in predictor.inputs if tensor.kind == "categorical"]
         self._max_rows = max_rows(predictor.schema)
 
     def check_path(self, request: Request) -> None:
@@ -86,20 +88,18 @@ class Protocol:
         return arrays
 
     def _pack(self, arrays: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        schema, first = self._predictor.schema, next(iter(arrays))
+        first = next(iter(arrays))
         n_rows = len(arrays[first])
-        numeric, categorical = (
-            np.empty((n_rows, len(schema.numeric))),
-            np.empty((n_rows, len(schema.categorical)), object),
-        )
-        for tensor in self._predictor.inputs:
-            if len(arrays[tensor.name]) != n_rows:
-                raise InputError(
-                    f"In input {tensor.name!r}, 'shape' must have as many rows as {first!r} has: {n_rows}."
-                )
-            packed = numeric if tensor.kind == "numeric" else categorical
-            packed[:, tensor.columns.start : tensor.columns.stop] = arrays[tensor.name]
-        return numeric, categorical
+        for name, array in arrays.items():
+            if len(array) != n_rows:
+                raise InputError(f"In input {name!r}, 'shape' must have as many rows as {first!r} has: {n_rows}.")
+
+        def join(names: list[str], dtype: type) -> np.ndarray:
+            if len(names) == 1:
+                return arrays[names[0]]
+            return np.concatenate([np.empty((n_rows, 0), dtype), *(arrays[name] for name in names)], axis=1)
+
+        return join(self._numeric, float), join(self._categorical, object)
 
     def _wanted(self, content: dict[str, Any]) -> dict[str, bool]:
         """The outputs to send, each with whether it goes as bytes."""

@@ -95,6 +95,7 @@ def test_explain_adds_the_predictors_reasons(server, graph):
         ("/predict?explian=2", ROW, 400, "'explian'"),
         ("/predict?explain=1", [ROW] * 1001, 413, "1,000"),
         ("/predict", [{}] * (MAX_ROWS + 1), 413, "100,000"),
+        ("/predict", [[]] * 500_000, 413, "500,000"),
         ("/elsewhere", ROW, 404, "Not Found"),
         ("/metrics", ROW, 405, "Method Not Allowed"),
     ],
