@@ -1,0 +1,138 @@
+"""How `growboost train` scales: with rows and columns, under a cap on memory, and over two processes. Linux only.
+
+The made-up tables are Parquet parts of float32. They are fitted on one short, fixed schedule, so that only their
+size differs. The cap is RLIMIT_DATA, which counts all of the process's memory but files that it maps.
+"""
+
+import os
+import resource
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import suite
+
+from growboost.export import graph_bytes
+from growboost.models import load_model
+from growboost.serve import Predictor
+
+SHORT = ("n_stages=2", "grow_epochs=0.25", "correct_epochs=0.5", "batch_size=1024")
+PART_VALUES = 5_000_000
+MB = 1e6
+
+
+@dataclass(frozen=True)
+class Measured:
+    seconds: float
+    peak_bytes: int
+    predictor: Predictor
+
+
+def train(data: Path, target: str, *options: str, cap: int | None = None, launcher: Sequence[str] = ()) -> Measured:
+    output = data.with_name("model.growboost")
+    command = [*launcher, sys.executable, "-m", "growboost.cli", "train", data, "--target", target, "-o", output]
+    limit = None if cap is None else lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
+    start = time.perf_counter()
+    with subprocess.Popen([*command, "--device", "cpu", *options], stderr=subprocess.PIPE, preexec_fn=limit) as process:
+        peak = 0
+        # Read from /proc while it runs: the peak that wait4 reports starts from this process's own.
+        while process.poll() is None:
+            status = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()
+            peak = int(status[0]) * 1024 if status else peak
+            time.sleep(0.05)
+        if process.returncode:
+            raise RuntimeError(process.stderr.read().decode())
+    return Measured(time.perf_counter() - start, peak, Predictor(graph_bytes(load_model(output))))
+
+
+def made_up(n_rows: int, n_columns: int, seed: int) -> pl.DataFrame:
+    rng = np.random.default_rng(seed)
+    x = rng.random((n_columns, n_rows), np.float32) * 4 - 2
+    y = np.sin(2 * x[0]) + x[1] * x[2] + np.abs(x[3:10]).sum(axis=0) + rng.standard_normal(n_rows, np.float32)
+    return pl.DataFrame({f"x{index}": column for index, column in enumerate(x)} | {"y": y})
+
+
+def write_parts(folder: Path, n_rows: int, n_columns: int) -> Path:
+    folder = folder / f"{n_rows}x{n_columns}"
+    folder.mkdir()
+    step = PART_VALUES // n_columns
+    for start in range(0, n_rows, step):
+        part = made_up(min(step, n_rows - start), n_columns, seed=1 + start)
+        part.write_parquet(folder / f"{start:010}.parquet", compression="uncompressed")
+    return folder
+
+
+def train_briefly(data: Path, cap: int | None = None) -> Measured:
+    return train(data, "y", *(f"--set={setting}" for setting in SHORT), cap=cap)
+
+
+def growth(folder: Path) -> None:
+    tiny = write_parts(folder, 100, 28)
+    train_briefly(tiny)  # Compiles, on a new machine.
+    start_up, rows, base = train_briefly(tiny), [], None
+    for n_rows, n_columns in ((200_000, 28), (2_000_000, 28), (200_000, 280)):
+        run, size = train_briefly(write_parts(folder, n_rows, n_columns)), 4 * n_rows * n_columns
+        seconds, memory = run.seconds - start_up.seconds, run.peak_bytes - start_up.peak_bytes
+        base = base or seconds
+        rows.append([f"{n_rows:,} x {n_columns}", seconds, seconds / base, size / MB, memory / MB, memory / size])
+    print(f"\nBeyond start-up, which takes {start_up.seconds:.1f} s and {start_up.peak_bytes / MB:.0f} MB:")
+    suite.print_table(["Table", "Seconds", "Time ratio", "MB as float32", "Peak MB", "Memory ratio"], rows)
+
+
+def capped(folder: Path, cap: int) -> None:
+    n_columns = 200
+    n_rows = -(-2 * cap // (4 * n_columns))
+    data, test = write_parts(folder, n_rows, n_columns), made_up(50_000, n_columns, seed=0)
+    runs = {"None": train_briefly(data), f"{cap / MB:,.0f} MB": train_briefly(data, cap)}
+    errors = [
+        float(np.sqrt(np.mean((run.predictor.predict(test) - test["y"].to_numpy()) ** 2))) for run in runs.values()
+    ]
+    print(f"\n{n_rows:,} x {n_columns}, {4 * n_rows * n_columns / MB:,.0f} MB as float32:")
+    rows = ([name, runs[name].seconds, error, error / errors[0]] for name, error in zip(runs, errors, strict=True))
+    suite.print_table(["Cap on memory", "Seconds", "Test RMSE", "Ratio"], rows)
+
+
+def two_processes(folder: Path, table: suite.SuiteTable, n_seeds: int) -> None:
+    for split in ("train", "valid"):
+        table.frame(split).write_parquet(folder / split)
+    os.environ["GLOO_SOCKET_IFNAME"] = "lo"
+    test, errors = table.part("test"), {1: [], 2: []}
+    for seed in range(n_seeds):
+        with socket.create_server(("127.0.0.1", 0)) as server:
+            address = ["--master-addr=127.0.0.1", f"--master-port={server.getsockname()[1]}"]
+        torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *address, "--no-python"]
+        for count, launcher in ((1, []), (2, torchrun)):
+            run = train(folder / "train", table.target, f"--valid={folder}/valid", f"--seed={seed}", launcher=launcher)
+            errors[count].append(table.error(test, table.scores(run.predictor, test.x)))
+    one, two = (float(np.mean(found)) for found in errors.values())
+    print(f"\nTest error at the defaults, over {n_seeds} seed(s):")
+    suite.print_table(["Table", "One process", "Two processes", "Ratio"], [[table.name, one, two, two / one]])
+
+
+def main() -> None:
+    parser = suite.parser(__doc__)
+    parser.add_argument("--only", choices=["growth", "cap", "processes"])
+    parser.add_argument("--cap", type=int, default=1000, help="in MB, the process's own start-up included")
+    parser.add_argument("--seeds", type=int, default=3)
+    arguments = parser.parse_args()
+    checks = {
+        "growth": growth,
+        "cap": lambda folder: capped(folder, int(arguments.cap * MB)),
+        "processes": lambda folder: two_processes(
+            folder, suite.load_tables(arguments.data)["california_houses"], arguments.seeds
+        ),
+    }
+    for name in [arguments.only] if arguments.only else checks:
+        with tempfile.TemporaryDirectory() as folder:
+            checks[name](Path(folder))
+
+
+if __name__ == "__main__":
+    main()
