@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 import polars as pl
 
@@ -30,8 +29,7 @@ def table_writer(path: str | Path | None) -> Iterator[TableWriter]:
     """Write Parquet if the name says so and otherwise CSV, whole or not at all. With no path, CSV goes to stdout."""
     if path is None:
         sys.stdout.flush()
-        yield _csv_writer(sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+        yield _csv_writer(_to_stdout)
         return
     suffix = Path(path).suffix.lower()
     if suffix in (".xlsx", ".xls", ".json", ".jsonl", ".ndjson"):
@@ -42,20 +40,32 @@ def table_writer(path: str | Path | None) -> Iterator[TableWriter]:
                 yield writer
         else:
             with gzip.open(scratch, "wb", compresslevel=1) if suffix == ".gz" else scratch.open("wb") as file:
-                yield _csv_writer(file, "\t" if suffix == ".tsv" else ",")
+                yield _csv_writer(file.write, "\t" if suffix == ".tsv" else ",")
 
 
-def _csv_writer(file: IO[bytes] | gzip.GzipFile, separator: str = ",") -> TableWriter:
+def _to_stdout(data: bytes) -> None:
+    """Write past the buffer, so that a full disk is known at once and not as Python exits."""
+    stream, rest = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer), memoryview(data)
+    try:
+        while rest:
+            rest = rest[stream.write(rest) or 0 :]
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"Cannot write to stdout ({error.strerror}); fix that, or name a file with -o.") from error
+
+
+def _csv_writer(send: Callable[[bytes], object], separator: str = ",") -> TableWriter:
     has_header = False
 
     def write(frame: pl.DataFrame) -> None:
         nonlocal has_header
         if not has_header:
             names = _as_text(pl.Series(frame.columns, dtype=pl.String))
-            file.write(names.to_frame().transpose().write_csv(include_header=False, separator=separator).encode())
+            send(names.to_frame().transpose().write_csv(include_header=False, separator=separator).encode())
             has_header = True
         safe = pl.DataFrame([_csv_column(values) for values in frame])
-        file.write(safe.write_csv(include_header=False, separator=separator).encode())
+        send(safe.write_csv(include_header=False, separator=separator).encode())
 
     return TableWriter(write)
 

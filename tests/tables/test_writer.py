@@ -2,6 +2,7 @@
 
 import csv
 import datetime
+import errno
 import io
 
 import pandas as pd
@@ -29,6 +30,25 @@ def test_csv_keeps_formulas_as_text_and_numbers_as_numbers(dtype, capsysbinary):
     write(None, frame[:0], frame[:3], frame[3:])
     rows = list(csv.reader(io.StringIO(capsysbinary.readouterr().out.decode())))
     assert rows == [["'=text", "score"], *([text, "-0.1"] for text in ["'" + text for text in FORMULAS] + HARMLESS)]
+
+
+def test_short_writes_to_stdout_go_on_until_the_disk_is_full(monkeypatch):
+    written = bytearray()
+
+    class SmallDisk(io.RawIOBase):
+        def writable(self):
+            return True
+
+        def write(self, data):
+            if len(written) >= 20:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            written.extend(data[:1])
+            return 1
+
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(SmallDisk()))
+    with pytest.raises(InputError, match="No space left"):
+        write(None, FRAME)
+    assert written == b"'=text,score\n'=1+1,-"
 
 
 def test_parquet_holds_text_verbatim(tmp_path):
