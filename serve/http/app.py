@@ -10,7 +10,7 @@ from importlib.metadata import version
 
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
@@ -109,8 +109,6 @@ def _error_reply(error: Exception) -> Response:
         return JsonReply({"error": error.detail}, error.status_code, error.headers)
     if isinstance(error, InputError):
         return JsonReply({"error": str(error)}, 400)
-    if isinstance(error, ClientDisconnect):
-        return JsonReply({"error": "The connection closed before the body ended."}, 400)
     # An exception's message may quote a row, so the log gets only its type and the code that raised it.
     _log.error("%s while scoring:\n%s", type(error).__name__, "".join(traceback.format_tb(error.__traceback__)))
     return JsonReply({"error": "The server failed on this request; its log says where."}, 500)

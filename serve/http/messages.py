@@ -63,16 +63,18 @@ def from_json(text: bytes) -> Any:
 
 async def read_message(request: Request) -> Message:
     """Refuse a body past the limit by its declared length or, if it has none, as soon as it gets there."""
-    headers = dict(request.scope["headers"])  # Starlette's own lookups take a tenth of a small request's time.
+    headers = dict(request.scope["headers"])  # Starlette's own lookups and body stream are slow beside one row.
     if headers.get(b"content-encoding", b"identity") != b"identity":
         raise HTTPException(415, "Content-Encoding is not supported; send the body uncompressed.")
     _check_bytes(int(headers.get(b"content-length", 0)))
     parts, n_bytes = [], 0
-    async for part in request.stream():
-        parts.append(part)
-        n_bytes += len(part)
+    while (event := await request.receive())["type"] == "http.request":
+        parts.append(event.get("body", b""))
+        n_bytes += len(parts[-1])
         _check_bytes(n_bytes)
-    return Message(request, headers, b"".join(parts))
+        if not event.get("more_body"):
+            return Message(request, headers, b"".join(parts))
+    raise InputError("The connection closed before the body ended.")
 
 
 def max_rows(schema: Schema) -> int:

@@ -3,7 +3,6 @@
 Bytes are little-endian and row-major, and each string is led by its length in four bytes.
 """
 
-import math
 import struct
 from dataclasses import dataclass
 from typing import Any
@@ -54,14 +53,14 @@ def decode(port: Port, tensor: dict[str, Any], raw: bytes | None, max_rows: int)
         raise _refusal(port, "datatype", f"must be {port.datatype}")
     if type(shape) is not list or list(map(type, shape)) != [int, int] or shape[0] < 0 or shape[1] != port.width:
         raise _refusal(port, "shape", f"must be [rows, {port.width}]")
-    check_rows(shape[0], max_rows, f"The 'shape' of input {port.name!r}")
+    check_rows(shape[0], max_rows, "A 'shape' in 'inputs'")
     if raw is None:
         values = _from_json(port, tensor.get("data"))
     elif "data" in tensor:
         raise _refusal(port, "data", "must be left out when there is a binary_data_size")
     else:
         values = _texts_from_bytes(port, raw) if is_text else _numbers_from_bytes(port, raw, datatype)
-    if values.size != math.prod(shape):
+    if values.size != shape[0] * port.width:
         raise _refusal(port, "shape", f"is {shape}, but the number of values sent is {values.size}")
     return values.reshape(shape)
 
