@@ -37,19 +37,10 @@ class Measured:
 
 def train(data: Path, target: str, *options: str, cap: int | None = None, launcher: Sequence[str] = ()) -> Measured:
     output = data.with_name("model.growboost")
-    command = [*launcher, sys.executable, "-m", "growboost.cli", "train", data, "--target", target, "-o", output]
+    command = [*launcher, *suite.GROWBOOST, "train", data, "--target", target, "-o", output, "--device=cpu", *options]
     limit = None if cap is None else lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
-    start = time.perf_counter()
-    with subprocess.Popen([*command, "--device", "cpu", *options], stderr=subprocess.PIPE, preexec_fn=limit) as process:
-        peak = 0
-        # Read from /proc while it runs: the peak that wait4 reports starts from this process's own.
-        while process.poll() is None:
-            status = Path(f"/proc/{process.pid}/status").read_text().partition("VmHWM:")[2].split()
-            peak = int(status[0]) * 1024 if status else peak
-            time.sleep(0.05)
-        if process.returncode:
-            raise RuntimeError(process.stderr.read().decode())
-    return Measured(time.perf_counter() - start, peak, Predictor(graph_bytes(load_model(output))))
+    run = suite.run_process(command, preexec_fn=limit)
+    return Measured(run.seconds, run.peak_bytes, Predictor(graph_bytes(load_model(output))))
 
 
 def made_up(n_rows: int, n_columns: int, seed: int) -> pl.DataFrame:
