@@ -6,7 +6,6 @@ The moments are spread from the end of reading to the end of the process. Two ru
 import os
 import random
 import subprocess
-import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -40,7 +39,7 @@ def train(command: list[str], output: Path, kill_after: float | None = None) -> 
 
 
 def measure(kind: str, data: Path, target: str, n_kills: int) -> tuple[str, int, int, int]:
-    command = [sys.executable, "-m", "growboost.cli", "train", str(data), "--target", target, *KINDS[kind]]
+    command = [*suite.GROWBOOST, "train", str(data), "--target", target, *KINDS[kind]]
     reference, output = data.with_name(f"{kind}.reference"), data.with_name(f"{kind}.growboost")
     seconds, _ = train(command, reference)
     rng, killed, resumed, same = random.Random(kind), 0, 0, 0

@@ -7,10 +7,8 @@ size differs. The cap is RLIMIT_DATA, which counts all of the process's memory b
 import os
 import resource
 import socket
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
