@@ -1,13 +1,13 @@
 """Encoded rows as one byte a value."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from growboost.train.forest.kernels.layout import GAP_BIN, Binned
+from growboost.train.forest.kernels.layout import MAX_BINS, Binned
+from growboost.train.forest.kernels.routing import find_bins
+from growboost.train.memory import allocate
 
-MAX_BINS = 255
 _SPARSE_SHARE = 0.2  # A feature is sparse if no more of its rows than this lie outside its commonest bin.
 _BLOCK_VALUES = 4_000_000
 _LARGEST = np.finfo(np.float64).max
@@ -21,34 +21,31 @@ class Bins:
     high: np.ndarray
 
     def __call__(self, values: np.ndarray) -> np.ndarray:
+        """Return each value's bin, as uint8."""
         middles = self.high[:-1] / 2 + self.low[1:] / 2
-        edges = np.where(middles < self.low[1:], middles, self.high[:-1])  # Neighbouring doubles have no middle.
-        return np.where(np.isnan(values), GAP_BIN, 1 + np.searchsorted(edges, values))
+        edges = np.full(MAX_BINS, np.inf)
+        edges[: len(middles)] = np.where(middles < self.low[1:], middles, self.high[:-1])  # Adjacent doubles have none.
+        bins = np.empty(len(values), np.uint8)
+        find_bins(np.require(values, np.float64, "CW"), edges, bins)
+        return bins
 
 
-def choose_bins(values: np.ndarray) -> Bins:
+def choose_bins(values: np.ndarray, max_bins: int = MAX_BINS) -> Bins:
     """Give each distinct value its own bin if they fit, and otherwise make bins of about equal counts."""
     distinct, counts = np.unique(np.clip(values[~np.isnan(values)], -_LARGEST, _LARGEST), return_counts=True)
-    if len(distinct) <= MAX_BINS:
+    if len(distinct) <= max_bins:
         distinct = distinct if len(distinct) else np.zeros(1)
         return Bins(distinct, distinct)
     # A very common value would use up the quantiles of many bins, so count it as one full bin and no more.
     for _ in range(8):
-        counts = np.minimum(counts, counts.sum() / MAX_BINS)
-    numbers = ((np.cumsum(counts) - counts / 2) * (MAX_BINS / counts.sum())).astype(np.int64)
+        counts = np.minimum(counts, counts.sum() / max_bins)
+    numbers = ((np.cumsum(counts) - counts / 2) * (max_bins / counts.sum())).astype(np.int64)
     firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
     return Bins(distinct[firsts], distinct[np.append(firsts[1:], len(distinct)) - 1])
 
 
-def bin_columns(chunks: Iterable[Iterable[np.ndarray]], bins: list[Bins], n_rows: int) -> np.ndarray:
-    """Return (n_features, n_rows) uint8, from chunks of rows that each yield their features in turn."""
-    columns = np.empty((len(bins), n_rows), np.uint8)
-    start = 0
-    for chunk in chunks:
-        for column, own, values in zip(columns, bins, chunk, strict=True):
-            column[start : start + len(values)] = own(values)
-        start += len(values)
-    return columns
+def allocate_bytes(shape: tuple[int, int]) -> np.ndarray:
+    return np.asarray(allocate(shape, np.uint8))
 
 
 def arrange(columns: np.ndarray, bins: list[Bins]) -> Binned:
@@ -61,7 +58,7 @@ def arrange(columns: np.ndarray, bins: list[Bins]) -> Binned:
     is_sparse = n_others <= _SPARSE_SHARE * n_rows
     dense_features, sparse_features = np.flatnonzero(~is_sparse), np.flatnonzero(is_sparse)
 
-    dense = np.empty((n_rows, len(dense_features)), np.uint8)
+    dense = allocate_bytes((n_rows, len(dense_features)))
     starts, cells = np.zeros(n_rows + 1, np.int64), np.empty(n_others[is_sparse].sum(), np.uint32)
     step = max(1, _BLOCK_VALUES // n_features)
     for first in range(0, n_rows, step):

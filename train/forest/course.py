@@ -10,21 +10,12 @@ from growboost.models import InputError
 from growboost.train.forest.encoding import Encoded
 from growboost.train.forest.grower import Grower, Placement, Trees
 from growboost.train.forest.kernels.layout import NODE
-from growboost.train.forest.plan import Plan
+from growboost.train.forest.plan import Job, Plan
 from growboost.train.problem import Rows
 
-_PATIENCE = 1.9  # Give up when the forest has grown by this factor since its best,
-_PATIENT_LEAVES = 200  # and by this many leaves.
-
-
-@dataclass(frozen=True)
-class Job:
-    """One forest to grow: number `forest` of those averaged into raw score `output`. With no `max_leaf`, it chooses."""
-
-    l2: float
-    max_leaf: int | None
-    forest: int
-    output: int
+_PATIENCE = 1.9  # Give up when the forest has grown by this factor,
+_PATIENT_LEAVES = 200  # and by this many leaves,
+_NEGLIGIBLE = 1e-4  # for no more than this share of the error that it started with.
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +34,12 @@ class Course:
         """The validation error of the best trees."""
         return self.valid[self.steps.index(self.best.n_leaves)]
 
+    def has_stalled(self) -> bool:
+        """Whether the latest growth has brought next to nothing on the validation rows."""
+        since = min(self.steps[-1] / _PATIENCE, self.steps[-1] - _PATIENT_LEAVES)
+        earlier = [error for step, error in zip(self.steps, self.valid, strict=True) if step <= since]
+        return bool(earlier) and min(earlier) - self.error <= _NEGLIGIBLE * self.valid[0]
+
     def pack(self) -> dict[str, Any]:
         """Plain arrays and values, for a checkpoint."""
         trees = {"latest": self.latest, "best": self.best}
@@ -58,32 +55,29 @@ def follow_course(
     job: Job, course: Course, plan: Plan, encoded: Encoded, valid: Rows | None, threaded: bool
 ) -> Iterator[Course]:
     """Carry on from `course`, yielding after each refit. The last one yielded is finished."""
-    limit = plan.leaf_limit() if job.max_leaf is None else job.max_leaf
-    rules = plan.rules(job.l2, limit, job.forest, job.output, threaded)
-    y, base = plan.labels(plan.train, job.output), plan.base(job.output)
-    grower = Grower(encoded.train, y, plan.weight, base, rules, course.latest)
-    placement = None if encoded.valid is None else Placement(encoded.valid, rules.n_tree_search)
+    objective, limit = plan.objective, plan.leaf_limit(job)
+    y, base = objective.labels(objective.train, job.output), plan.base(job.output)
+    grower = Grower(encoded.train, y, objective.weight, base, plan.n_tree_search(job), course.latest)
+    placement = None if encoded.valid is None else Placement(encoded.valid, plan.n_tree_search(job))
 
     def judge(course: Course) -> Course:
-        trees, error = grower.trees, plan.error(y, grower.scores, plan.train.weight)
+        trees, error = grower.trees, objective.error(y, grower.scores, objective.train.weight)
         if not np.isfinite(error):
             raise InputError("The forest's weights diverged; lower learning_rate or raise l2.")
         course = replace(course, latest=trees, steps=(*course.steps, trees.n_leaves), train=(*course.train, error))
         if valid and placement:
             placement.follow(trees)
-            error = plan.error(plan.labels(valid, job.output), placement.scores(trees, base), valid.weight)
+            error = objective.error(objective.labels(valid, job.output), placement.scores(trees, base), valid.weight)
             course = replace(course, valid=(*course.valid, error))
         return replace(course, best=trees) if job.max_leaf is not None or course.valid[-1] < course.error else course
 
     course = course if course.steps else judge(course)
-    while (n_leaves := course.latest.n_leaves) < limit:
-        if n_leaves >= max(_PATIENCE * course.best.n_leaves, course.best.n_leaves + _PATIENT_LEAVES):
-            break
-        until = min(plan.next_refit(n_leaves), limit)
-        if not grower.advance(until):
+    while course.latest.n_leaves < limit and not (job.max_leaf is None and course.has_stalled()):
+        until = min(plan.next_refit(course.latest.n_leaves), limit)
+        if not grower.advance(until, plan.rules(job, len(course.latest), course.train[-1], threaded)):
             break
         course = judge(course)
-        if course.latest.n_leaves < until:  # No split was left that gained.
+        if course.latest.n_leaves < until:  # No split gained, or there is no room for another tree.
             break
         yield course
     yield replace(course, latest=Trees.empty(), finished=True)

@@ -4,13 +4,14 @@ import threading
 import time
 from collections.abc import Sequence
 
-from growboost.train.forest.course import Course, Job, follow_course
+from growboost.train.forest.course import Course, follow_course
 from growboost.train.forest.encoding import Encoded
-from growboost.train.forest.plan import METRICS, Plan
+from growboost.train.forest.plan import Job, Plan
 from growboost.train.forest.threads import count_threads, loop_threads, map_threads
 from growboost.train.problem import Rows
 from growboost.train.run import Run
 
+_LABEL = "Growing the forest"
 _WORK_PER_SAVE = 40  # Work at least this many times as long as the last checkpoint took to write.
 
 
@@ -22,7 +23,7 @@ class Crew:
         self.courses = {name: Course.unpack(packed) for name, packed in (run.load() or {}).items()}
         self.n_done = {name: float(course.finished) for name, course in self.courses.items()}
         self.lock, self.stop = threading.Lock(), threading.Event()
-        self.next_save = 0.0
+        self.next_save, self.status = 0.0, ""
 
     def grow(self, jobs: Sequence[Job]) -> list[Course]:
         """Finish these jobs. One that is finished already is not grown again."""
@@ -35,7 +36,7 @@ class Crew:
 
     def finish(self) -> None:
         self._save()
-        self.run.listener.progress("Growing the forest", 1.0, "")
+        self.run.listener.progress(_LABEL, 1.0, self.status)
 
     def _follow(self, job: Job, threaded: bool) -> None:
         start = self.courses.get(repr(job), Course())
@@ -55,8 +56,8 @@ class Crew:
 
     def _report(self, job: Job, course: Course) -> None:
         n_leaves = course.steps[-1]
-        expected = job.max_leaf or n_leaves + 5_000
+        expected = max(1, self.plan.leaf_limit(job))
         self.n_done[repr(job)] = 1.0 if course.finished else min(1.0, n_leaves / expected)
         kind, errors = ("valid", course.valid) if course.valid else ("train", course.train)
-        status = f"{n_leaves:,} leaves, {kind} {METRICS[self.plan.loss]} {errors[-1]:.5g}"
-        self.run.listener.progress("Growing the forest", min(1.0, sum(self.n_done.values()) / self.n_expected), status)
+        self.status = f"{n_leaves:,} leaves, {kind} {self.plan.objective.metric} {errors[-1]:.5g}"
+        self.run.listener.progress(_LABEL, min(1.0, sum(self.n_done.values()) / self.n_expected), self.status)

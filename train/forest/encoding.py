@@ -1,6 +1,6 @@
-"""A forest's channels: numbers and calendar cycles as they are, categories as indicators and target statistics."""
+"""A problem's features as a forest's channels, in bins."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,21 +8,19 @@ import polars as pl
 
 from growboost.models import Category, Encoder, Schema
 from growboost.train.features import category_codes, list_numbers, number_values
-from growboost.train.forest.bins import MAX_BINS, Bins, arrange, bin_columns, choose_bins
-from growboost.train.forest.kernels.layout import Binned
+from growboost.train.forest.bins import Bins, allocate_bytes, arrange, choose_bins
+from growboost.train.forest.categories import CategoryCoder
+from growboost.train.forest.kernels.layout import MAX_BINS, Binned
 from growboost.train.problem import Problem, Rows
 
-_MAX_INDICATORS = 32
-_MAX_STATISTICS = 12  # With more classes, a statistic is the share of a random half of them.
-_N_FOLDS = 8
-_PRIOR_ROWS = 10.0  # A level's mean is pulled towards the overall mean, as by this many rows.
-_ROWS_A_LEVEL = 200  # With fewer rows than this for each level, a row's own target would show in its level's mean.
 _BIN_SAMPLE = 200_000
+_COARSE_CELLS = 16_384  # Coarse bins keep a histogram to about this many cells,
+_FEWEST_BINS = 63  # unless that would leave a feature fewer bins than this.
 
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """A problem's features as bins. `valid` is (n_features, n_valid) uint8."""
+    """`valid` is (n_channels, n_valid) uint8."""
 
     encoder: Encoder
     train: Binned
@@ -38,84 +36,60 @@ def channels(encoder: Encoder, schema: Schema, features: pl.DataFrame) -> Iterat
         yield from (column[codes] for column in category.values.T)
 
 
-def encode(problem: Problem, seed: int) -> Encoded:
+def encode(problem: Problem, seed: int, coarse: bool) -> Encoded:
+    """If `coarse`, the features of a wide table get fewer bins."""
     schema, train, valid = problem.schema, problem.train, problem.valid
+    max_bins = min(max(_COARSE_CELLS // len(schema.columns), _FEWEST_BINS), MAX_BINS) if coarse else MAX_BINS
     numbers = Encoder(tuple(list_numbers(problem)), ())
-    bins = _number_bins(numbers, problem)
-    parts = [_bin_rows(numbers, schema, train, bins)] if bins else []
-    random = np.random.default_rng(seed)
-    folds = random.integers(_N_FOLDS, size=len(train)) if schema.categorical else np.zeros(0, np.int64)
-    class_codes = _class_codes(len(schema.classes), random)
-    categories = []
-    for index, column in enumerate(schema.categorical):
-        levels = tuple(dict.fromkeys((*column.levels, "")))
-        codes = np.concatenate([category_codes(chunk[column.name], levels) for chunk in train.chunks()])
-        table = []
-        for by_level, by_row in _category_channels(codes, 1 + len(levels), train, class_codes, folds):
-            table.append(by_level)
-            bins.append(choose_bins(by_row[:: 1 + len(by_row) // _BIN_SAMPLE].astype(np.float64)))
-            parts.append(bins[-1](by_row).astype(np.uint8)[None])
-        categories.append(Category(index, levels, np.column_stack(table)))
+    bins = _number_bins(numbers, problem, max_bins)
+    categories, tables = [], []
+    coder, every = CategoryCoder(problem, seed), slice(None, None, 1 + len(train) // _BIN_SAMPLE)
+    for index, (levels, codes) in enumerate(_read_codes(problem)):
+        own = list(coder.channels(codes, 1 + len(levels)))
+        categories.append(Category(index, levels, np.column_stack([channel.by_code for channel in own])))
+        for channel in own:
+            sample = channel.for_training[codes[every], coder.folds[every]]
+            bins.append(choose_bins(np.append(sample, 0.0), max_bins))
+            tables.append((codes, bins[-1](channel.for_training.ravel()).reshape(channel.for_training.shape)))
+
+    columns = _bin_rows(numbers, schema, train, bins)
+    for column, (codes, table) in zip(columns[len(numbers.numbers) :], tables, strict=True):
+        column[:] = table[codes, coder.folds]
     encoder = Encoder(numbers.numbers, tuple(categories))
-    columns = parts[0] if len(parts) == 1 else np.concatenate(parts)
     return Encoded(encoder, arrange(columns, bins), _bin_rows(encoder, schema, valid, bins) if valid else None)
 
 
 def _bin_rows(encoder: Encoder, schema: Schema, rows: Rows, bins: list[Bins]) -> np.ndarray:
-    return bin_columns((channels(encoder, schema, chunk) for chunk in rows.chunks()), bins, len(rows))
+    """Return (len(bins), n_rows) uint8, filled as far as `encoder` has channels."""
+    columns, start = allocate_bytes((len(bins), len(rows))), 0
+    for chunk in rows.chunks():
+        for index, values in enumerate(channels(encoder, schema, chunk)):
+            columns[index, start : start + len(chunk)] = bins[index](values)
+        start += len(chunk)
+    return columns
 
 
-def _number_bins(numbers: Encoder, problem: Problem) -> list[Bins]:
+def _number_bins(numbers: Encoder, problem: Problem, max_bins: int) -> list[Bins]:
     """Choose bins on the sample. Where it shows few values, look through all rows for the rest, to be exact."""
-    schema = problem.schema
-    sample = pl.concat(problem.sample.chunks())
-    bins = [choose_bins(values) for values in channels(numbers, schema, sample)]
-    if len(problem.sample) < len(problem.train):
-        for chunk in problem.train.chunks():
-            for index, values in enumerate(channels(numbers, schema, chunk)):
-                if bins[index].low is bins[index].high:
-                    distinct = np.union1d(bins[index].low, values[~np.isnan(values)])
-                    if len(distinct) <= MAX_BINS:
-                        bins[index] = choose_bins(distinct)
+    bins = [choose_bins(values, max_bins) for values in channels(numbers, problem.schema, problem.sample.features)]
+    few = {index for index, own in enumerate(bins) if np.array_equal(own.low, own.high)}
+    for chunk in problem.train.chunks() if few and len(problem.sample) < len(problem.train) else ():
+        for index, values in enumerate(channels(numbers, problem.schema, chunk)):
+            if index in few:
+                distinct = np.union1d(bins[index].low, values[~np.isnan(values)])
+                if len(distinct) <= max_bins:
+                    bins[index] = choose_bins(distinct)
+                else:
+                    few.remove(index)
     return bins
 
 
-def _class_codes(n_classes: int, random: np.random.Generator) -> np.ndarray | None:
-    """(n_statistics, n_classes): the number that each statistic averages for each class. None if it is y itself."""
-    if n_classes <= 2:
-        return None
-    return np.eye(n_classes) if n_classes <= _MAX_STATISTICS else random.random((_MAX_STATISTICS, n_classes)).round()
-
-
-def _category_channels(
-    codes: np.ndarray, n_codes: int, train: Rows, class_codes: np.ndarray | None, folds: np.ndarray
-) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """Yield each channel's float32 values: for each code, and for each training row."""
-    counts = np.bincount(codes, minlength=n_codes)
-    n_seen = np.count_nonzero(counts)
-    commonest = np.argsort(-counts, kind="stable")[: min(n_seen, _MAX_INDICATORS)]
-    if n_seen > _MAX_INDICATORS:
-        commonest = commonest[counts[commonest] >= _ROWS_A_LEVEL]
-    for code in commonest[-1:] if n_seen == 2 else commonest:
-        indicator = (np.arange(n_codes) == code).astype(np.float32)
-        yield indicator, indicator[codes]
-    if n_seen <= 3:
-        return
-    if n_seen > _MAX_INDICATORS:
-        yield counts.astype(np.float32), counts.astype(np.float32)[codes]
-
-    y = train.y[:, 0]
-    weight = np.ones(len(y)) if train.weight is None else train.weight / train.weight.mean()
-    targets: Iterable[np.ndarray] = [y] if class_codes is None else (own[y.astype(np.int64)] for own in class_codes)
-    cells = codes * np.int64(_N_FOLDS) + folds
-    masses = np.bincount(cells, weight, n_codes * _N_FOLDS).reshape(n_codes, _N_FOLDS)
-    for target in targets:
-        centred = weight * (target - np.average(target, weights=weight))
-        sums = np.bincount(cells, centred, n_codes * _N_FOLDS).reshape(n_codes, _N_FOLDS) / (centred.std() or 1.0)
-        mass, total = masses.sum(axis=1) + _PRIOR_ROWS, sums.sum(axis=1)
-        means = (total / mass).astype(np.float32)
-        if len(y) >= _ROWS_A_LEVEL * n_seen and n_seen <= MAX_BINS:
-            yield means, means[codes]
-        else:
-            out_of_fold = (total[:, None] - sums) / (mass[:, None] - masses)
-            yield means, out_of_fold.astype(np.float32).ravel()[cells]
+def _read_codes(problem: Problem) -> Iterator[tuple[tuple[str, ...], np.ndarray]]:
+    """Yield each category column's levels, a gap among them, and its training rows' codes."""
+    levels = {column.name: tuple(dict.fromkeys((*column.levels, ""))) for column in problem.schema.categorical}
+    parts: dict[str, list[np.ndarray]] = {name: [] for name in levels}
+    for chunk in problem.train.chunks() if levels else ():
+        for name, own in levels.items():
+            parts[name].append(category_codes(chunk[name], own).astype(np.min_scalar_type(len(own))))
+    for name, own in levels.items():
+        yield own, np.concatenate(parts.pop(name))

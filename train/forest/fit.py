@@ -5,41 +5,75 @@ from dataclasses import replace
 import numpy as np
 
 from growboost.models import Forest, History, Member
-from growboost.train.forest.course import Course, Job
+from growboost.train.forest.course import Course
 from growboost.train.forest.crew import Crew
 from growboost.train.forest.encoding import encode
 from growboost.train.forest.grower import Trees
-from growboost.train.forest.plan import METRICS, Plan
+from growboost.train.forest.kernels.compiler import on_first_compile
+from growboost.train.forest.plan import Job, Plan
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.problem import Problem
 from growboost.train.run import Run
 from growboost.train.settings import Fit
 
 
+_PENALTY_STEP = 10
+_CLASSES_A_TRIAL = 8  # One class in so many, the commonest first, tries out the values of l2,
+_MAX_TRIAL_CLASSES = 3  # up to this many.
+_COMPILING = "Compiling the forest's loops, which takes about 20 s and happens once on each machine."
+
+
 def fit_forest(settings: RGFSettings, problem: Problem, run: Run) -> Fit:
     plan = Plan(settings, problem, run.seed)
-    encoded = encode(problem, run.seed)
-    outputs = range(plan.n_outputs)
-    crew = Crew(plan, encoded, problem.valid, run, plan.n_outputs * plan.n_forests)
-    l2 = plan.first_l2() if settings.l2 == "auto" else settings.l2
-    sizes = [plan.max_leaf(output) for output in outputs]
-    sizes = [500 if size is None and not problem.valid else size for size in sizes]
-    firsts = crew.grow([Job(l2, sizes[output], 0, output) for output in outputs])
-    counts = [course.best.n_leaves if size is None else size for size, course in zip(sizes, firsts, strict=True)]
-    others = crew.grow(
-        [Job(l2, counts[output], forest, output) for forest in range(1, plan.n_forests) for output in outputs]
-    )
+    objective, outputs = plan.objective, range(plan.objective.n_outputs)
+    trial_outputs = _trial_outputs(plan) if settings.l2 == "auto" and problem.valid else []
+    n_jobs = len(outputs) * plan.n_forests + len(trial_outputs) * (plan.n_penalties - 1)
+    with on_first_compile(lambda: run.listener.warn(_COMPILING)):
+        encoded = encode(problem, run.seed, coarse=plan.anchored)
+        crew = Crew(plan, encoded, problem.valid, run, n_jobs)
+        l2 = _choose_l2(plan, crew, trial_outputs) if settings.l2 == "auto" else settings.l2
+        firsts = crew.grow([Job(l2, plan.max_leaves[output], 0, output) for output in outputs])
+        counts = [size or course.best.n_leaves for size, course in zip(plan.max_leaves, firsts, strict=True)]
+        others = crew.grow([Job(l2, counts[k], forest, k) for forest in range(1, plan.n_forests) for k in outputs])
     crew.finish()
 
     body = _join([course.best for course in firsts + others], np.array([plan.base(output) for output in outputs]))
-    member = Member(encoded.encoder, body, plan.link(), _history(firsts, METRICS[plan.loss]))
+    run.listener.note(
+        f"The forest has {(body.feature < 0).sum():,} leaves in {len(body.output):,} trees; l2 is {l2:g}."
+    )
     chosen = replace(
         settings,
         l2=l2,
         max_leaf=counts[0] if len(set(counts)) == 1 else tuple(counts),
-        search="random" if plan.is_random else "greedy",
+        search="anchored" if plan.anchored else "greedy",
+        n_forests=plan.n_forests,
     )
-    return Fit((member,), chosen)
+    history = _history(firsts, objective.metric)
+    return Fit((Member(encoded.encoder, body, objective.link(settings.calc_prob), history),), chosen)
+
+
+def _trial_outputs(plan: Plan) -> list[int]:
+    objective = plan.objective
+    if objective.n_outputs == 1:
+        return [0]
+    sizes = np.bincount(objective.train.y[:, 0].astype(np.int64), objective.weight)
+    n_classes = min(1 + objective.n_outputs // _CLASSES_A_TRIAL, _MAX_TRIAL_CLASSES)
+    return np.argsort(-sizes, kind="stable")[:n_classes].tolist()
+
+
+def _choose_l2(plan: Plan, crew: Crew, outputs: list[int]) -> float:
+    """Try the first guess and the next below it, then walk on while the best value is at an end."""
+    best = plan.first_l2(outputs[0] if outputs else 0)
+    if not outputs or plan.n_penalties == 1:
+        return best
+    tried = [best / _PENALTY_STEP, best]
+    while True:
+        tried = [float(f"{l2:.1g}") for l2 in tried]
+        courses = crew.grow([Job(l2, plan.max_leaves[output], 0, output) for l2 in tried for output in outputs])
+        best = tried[np.reshape([course.error for course in courses], (len(tried), -1)).sum(axis=1).argmin()]
+        if len(tried) == plan.n_penalties or tried[0] < best < tried[-1]:
+            return best
+        tried = [best / _PENALTY_STEP, *tried] if best == tried[0] else [*tried, best * _PENALTY_STEP]
 
 
 def _join(forests: list[Trees], constant: np.ndarray) -> Forest:

@@ -60,23 +60,23 @@ class Grower:
     """Grows `trees` further. `scores` are the training rows' under them."""
 
     def __init__(
-        self, binned: Binned, y: np.ndarray, weight: np.ndarray, base: float, rules: Rules, trees: Trees
+        self, binned: Binned, y: np.ndarray, weight: np.ndarray, base: float, n_tree_search: int, trees: Trees
     ) -> None:
-        self.binned, self.y, self.weight, self.base, self.rules, self.trees = binned, y, weight, base, rules, trees
-        self.placement = Placement(binned.columns, rules.n_tree_search)
+        self.binned, self.y, self.weight, self.base, self.trees = binned, y, weight, base, trees
+        self.placement = Placement(binned.columns, n_tree_search)
         self.placement.follow(trees)
         self.scores = self.placement.scores(trees, base)
         n_rows, n_cells = len(y), len(binned.low)
         n_slots = min(max(_POOL_BYTES // (32 * n_cells), _POOL_SLOTS[0]), _POOL_SLOTS[-1])
         self.work = Workspace(
             slopes=np.empty((n_rows, 3)),
-            orders=np.empty((min(rules.n_tree_search, rules.max_trees), n_rows), np.uint32),
+            orders=np.empty((n_tree_search, n_rows), np.uint32),
             spare=np.empty(n_rows, np.uint32),
             pool=_aligned_empty(n_slots * n_cells * 4).reshape(n_slots, n_cells, 4),
             cursor=np.zeros(1, np.int64),
         )
 
-    def advance(self, until: int) -> bool:
+    def advance(self, until: int, rules: Rules) -> bool:
         """Grow to `until` leaves and refit. Return whether any split was made; there may be fewer than asked for."""
         before = self.trees
         room = until - before.n_leaves + 2
@@ -84,33 +84,34 @@ class Grower:
         nodes[: len(before.nodes)] = before.nodes
         starts = np.append(before.starts, np.zeros(room, np.int64))
         n_refits = int(before.nodes["born"].max(initial=-1)) + 1
-        targets = self._targets(self.scores)
-        n_trees = grow(self.binned, targets, self.work, self.rules, nodes, starts, len(before), n_refits, until)
+        targets = self._targets(self.scores, rules)
+        n_trees = grow(self.binned, targets, self.work, rules, nodes, starts, len(before), n_refits, until)
         trees = Trees(nodes[: starts[n_trees]], starts[: n_trees + 1])
         if trees.n_leaves == before.n_leaves:
             return False
 
         trees.nodes["weight"] = trees.nodes["settled"]  # The search's weights only guide the search.
         self.placement.follow(trees)
-        targets = self._targets(self.placement.scores(trees, self.base))
-        refit(targets, self.rules, trees.nodes, trees.starts, self.placement.leaves, self._turns(trees, n_refits))
+        targets = self._targets(self.placement.scores(trees, self.base), rules)
+        refit(targets, rules, trees.nodes, trees.starts, self.placement.leaves, _turns(trees, rules, n_refits))
         trees.nodes["settled"] = trees.nodes["weight"]
         self.trees, self.scores = trees, self.placement.scores(trees, self.base)
         return True
 
-    def _targets(self, scores: np.ndarray) -> Targets:
-        if self.rules.loss in (LOG, EXPO):
+    def _targets(self, scores: np.ndarray, rules: Rules) -> Targets:
+        if rules.loss in (LOG, EXPO):
             return Targets(self.y, self.weight, np.exp(np.clip(-self.y * scores, -MAX_EXPONENT, MAX_EXPONENT)))
         return Targets(self.y, self.weight, self.y - scores)
 
-    def _turns(self, trees: Trees, n_refits: int) -> np.ndarray:
-        """The order of a refit's pass: tree by tree, except that plain RGF takes older leaves first."""
-        numbers = np.arange(len(trees))
-        if self.rules.algorithm != PLAIN or self.rules.n_tree_search == 1:
-            return np.column_stack([numbers, np.zeros_like(numbers), np.full_like(numbers, n_refits)])
-        pairs = np.column_stack([trees.nodes["born"], np.repeat(numbers, np.diff(trees.starts))])
-        born, numbers = np.unique(pairs[trees.nodes["left"] == 0], axis=0).T
-        return np.column_stack([numbers, born, born])
+
+def _turns(trees: Trees, rules: Rules, n_refits: int) -> np.ndarray:
+    """The order of a refit's pass: tree by tree, except that plain RGF takes older leaves first."""
+    numbers = np.arange(len(trees))
+    if rules.algorithm != PLAIN or rules.n_tree_search == 1:
+        return np.column_stack([numbers, np.zeros_like(numbers), np.full_like(numbers, n_refits)])
+    pairs = np.column_stack([trees.nodes["born"], np.repeat(numbers, np.diff(trees.starts))])
+    born, numbers = np.unique(pairs[trees.nodes["left"] == 0], axis=0).T
+    return np.column_stack([numbers, born, born])
 
 
 def _aligned_empty(size: int) -> np.ndarray:

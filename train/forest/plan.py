@@ -1,116 +1,137 @@
-"""What the settings mean for one problem: each forest's labels, rules and schedule."""
+"""What the settings mean for one problem: the rules of growth, the schedule of refits, and the limits."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from growboost import metrics
-from growboost.models import Link
+from growboost.models import InputError
 from growboost.train.forest.kernels.layout import ALGORITHMS, LOSSES, Rules
-from growboost.train.forest.kernels.losses import MAX_EXPONENT
+from growboost.train.forest.objective import Objective
 from growboost.train.forest.settings import RGFSettings
-from growboost.train.problem import Problem, Rows
-
-METRICS = {"LS": "rmse", "Abs": "mae", "Log": "log_loss", "Expo": "exponential_loss"}
+from growboost.train.problem import Problem
 
 
 @dataclass(frozen=True)
 class Effort:
-    """How hard a preset tries."""
+    """How hard a preset tries. `rate` is the anchored search's first on a small table; `size` scales the limits."""
 
-    search_rate: float = 0.1
-    new_tree_ratio: float = 1.0
-    feature_share: float = 0.5
-    cut_share: float = 1.0
-    row_share: float = 1.0
-    sl2: float = 0.01
-    growth: float = 1.25
-    n_iter: int = 5
-    n_forests: int = 1
-    n_penalties: int = 3
+    rate: float
+    size: float
+    n_penalties: int
+    n_forests: int
 
 
-_GREEDY = Effort(search_rate=1.0, feature_share=1.0, sl2=1.0)
-_EFFORTS = {"fast": Effort(n_penalties=1), "default": Effort(), "best": Effort(n_forests=4)}
+EFFORTS = {
+    "fast": Effort(rate=0.1, size=0.25, n_penalties=1, n_forests=1),
+    "default": Effort(rate=0.03, size=1.0, n_penalties=2, n_forests=1),
+    "best": Effort(rate=0.02, size=2.0, n_penalties=3, n_forests=3),
+}
+_SMALL_TABLE = (
+    50_000  # Rows times raw scores. Beyond it, trees are dear: steps lengthen and fewer forests are averaged.
+)
+_MAX_RATE = 0.2
+_RATE_TREES = 300  # The rate rises by its first value every so many trees: a long fit is one with little noise.
+_SEARCH_ROWS = 10.0  # The anchored search's penalty equals the hessians of this many average rows,
+_LEAST_CURVATURE = 0.02  # or of rows with this one, if that is more.
+_PENALTY_ROWS = 20_000  # The first l2 tried holds an anchored leaf back as would this many rows, or all if fewer.
+_REFIT_GROWTH = 1.4
+_FEATURE_SHARE = 0.5
+_NEW_TREE_RATIO = 1.0
+
+
+@dataclass(frozen=True)
+class Job:
+    """One forest to grow: number `forest` of those averaged into raw score `output`. With no `max_leaf`, it chooses."""
+
+    l2: float
+    max_leaf: int | None
+    forest: int
+    output: int
 
 
 class Plan:
-    def __init__(self, settings: RGFSettings, problem: Problem, seed: int) -> None:
-        self.settings, self.schema, self.train, self.seed = settings, problem.schema, problem.train, seed
-        self.is_random = settings.search == "random" or (settings.search == "auto" and settings.needs_validation())
-        self.effort = _EFFORTS[settings.preset] if self.is_random else _GREEDY
-        self.loss = settings.loss if settings.loss != "auto" else "Log" if self.schema.classes else "LS"
-        self.n_outputs = len(self.schema.classes) if len(self.schema.classes) > 2 else 1
-        self.n_forests = self.effort.n_forests if settings.n_forests == "auto" else settings.n_forests
-        self.weight = np.ones(len(self.train)) if self.train.weight is None else self.train.weight.astype(np.float64)
+    """`max_leaves` holds each raw score's `max_leaf`, or None where validation is to choose it."""
 
-    def labels(self, rows: Rows, output: int) -> np.ndarray:
-        if not self.schema.classes:
-            return rows.y[:, 0].astype(np.float64)
-        return np.where(rows.y[:, 0] == (output if self.n_outputs > 1 else 1), 1.0, -1.0)
+    def __init__(self, settings: RGFSettings, problem: Problem, seed: int) -> None:
+        self.settings, self.seed, self.n_rows = settings, seed, len(problem.train)
+        self.objective = Objective(problem, settings.loss)
+        self.anchored, self.effort = settings.is_anchored(), EFFORTS[settings.preset]
+        n_outputs = self.objective.n_outputs
+        self.dearness = math.sqrt(max(1.0, self.n_rows * n_outputs / _SMALL_TABLE))
+        self.n_penalties = self.effort.n_penalties + (0 if self.anchored else 2)
+        automatic = math.ceil(self.effort.n_forests / max(1.0, self.dearness / 2)) if self.anchored else 1
+        self.n_forests = automatic if settings.n_forests == "auto" else int(settings.n_forests)
+
+        given = settings.max_leaf
+        if given == "auto":
+            given = None if problem.valid else min(10 * self.n_rows, 5_000)
+        self.max_leaves = given if isinstance(given, tuple) else (given,) * n_outputs
+        if len(self.max_leaves) != n_outputs:
+            raise InputError(f"max_leaf holds {len(self.max_leaves)} counts; give one number, or {n_outputs}.")
 
     def base(self, output: int) -> float:
-        y, normalize = self.labels(self.train, output), self.settings.normalize
-        if not self.is_random:
-            return float(y.mean()) if (not self.schema.classes if normalize == "auto" else normalize) else 0.0
+        """The constant that a raw score starts from."""
+        objective, normalize = self.objective, self.settings.normalize
+        if normalize == "auto":
+            normalize = self.anchored or not objective.schema.classes
         if not normalize:
             return 0.0
-        if self.loss == "Abs":
-            return float(np.quantile(y, 0.5, weights=self.weight, method="inverted_cdf"))
-        mean = float(np.average(y, weights=self.weight))
-        if self.loss == "LS":
-            return mean
-        half_log_odds = math.atanh(mean * len(y) / (len(y) + 1))  # Finite even if a class has no training rows.
-        return half_log_odds * (2 if self.loss == "Log" else 1)
+        # The reference takes the plain mean, whatever the loss and the weights.
+        return objective.best_constant(output) if self.anchored else objective.labels(objective.train, output).mean()
 
-    def link(self) -> Link:
-        if self.n_outputs > 1:
-            return Link("softmax" if self.settings.calc_prob == "softmax" else "one_vs_rest")
-        return Link("logistic" if self.schema.classes else "identity")
+    def first_l2(self, output: int) -> float:
+        objective = self.objective
+        y = objective.labels(objective.train, output)
+        error = objective.error(y, np.full(len(y), objective.best_constant(output)), objective.train.weight)
+        rows = min(self.n_rows, _PENALTY_ROWS) / (1 if self.anchored else 10)
+        return float(f"{objective.curvature(error) * rows / self.n_rows:.1g}")
 
-    def error(self, y: np.ndarray, scores: np.ndarray, weight: np.ndarray | None) -> float:
-        if self.loss in ("LS", "Abs"):
-            return (metrics.rmse if self.loss == "LS" else metrics.mae)(y[:, None], scores[:, None], weight)
-        misfit = np.exp(np.minimum(-y * scores, MAX_EXPONENT))
-        return float(np.average(np.log1p(misfit) if self.loss == "Log" else misfit, weights=weight))
-
-    def first_l2(self) -> float:
-        return 0.1 if self.loss == "LS" else 0.01
-
-    def max_leaf(self, output: int) -> int | None:
-        given = self.settings.max_leaf
-        return None if given == "auto" else given[output] if isinstance(given, tuple) else given
-
-    def leaf_limit(self) -> int:
-        return 50_000
+    def leaf_limit(self, job: Job) -> int:
+        return (
+            int(self.effort.size * min(max(20_000, self.n_rows // 3), 150_000))
+            if job.max_leaf is None
+            else job.max_leaf
+        )
 
     def next_refit(self, n_leaves: int) -> int:
         interval = self.settings.opt_interval
         if interval == "auto":
-            return max(n_leaves + 50, int(n_leaves * self.effort.growth))
-        return (n_leaves // interval + 1) * interval
+            return max(n_leaves + 50 + self.n_rows // 1_000, int(n_leaves * _REFIT_GROWTH))
+        return int((n_leaves // interval + 1) * interval)
 
-    def rules(self, l2: float, max_leaf: int, forest: int, output: int, threaded: bool) -> Rules:
-        settings, effort, mass = self.settings, self.effort, float(self.weight.sum())
-        fewest = settings.min_samples_leaf
+    def tree_limit(self, job: Job) -> int:
+        if job.max_leaf is None:
+            return max(100, int(math.sqrt(self.effort.size) * 1_500 / self.dearness))
+        return int(max(1, job.max_leaf if self.anchored else job.max_leaf // 2))
+
+    def n_tree_search(self, job: Job) -> int:
+        return min(int(self.settings.n_tree_search), self.tree_limit(job))
+
+    def rules(self, job: Job, n_trees: int, error: float, threaded: bool) -> Rules:
+        """The rules until the next refit, for a forest of `n_trees` with this training error."""
+        settings, objective, anchored = self.settings, self.objective, self.anchored
+        sl2 = job.l2 if settings.sl2 is None else settings.sl2
+        if anchored and settings.sl2 is None:
+            sl2 = _SEARCH_ROWS * max(objective.curvature(error), _LEAST_CURVATURE) / self.n_rows
+        fewest = settings.min_samples_leaf if settings.min_samples_leaf != "auto" else 3 if anchored else 10
+        rate = min(self.effort.rate * self.dearness * (1 + n_trees / _RATE_TREES), _MAX_RATE)
+        mass = float(objective.weight.sum())
         return Rules(
-            loss=LOSSES[self.loss],
+            loss=LOSSES[objective.loss],
             algorithm=ALGORITHMS[settings.algorithm],
-            refit_penalty=mass * float(l2),
-            search_penalty=mass * float(l2 * effort.sl2 if settings.sl2 is None else settings.sl2),
+            refit_penalty=mass * float(job.l2),
+            search_penalty=mass * float(sl2),
             reg_depth=float(settings.reg_depth),
-            min_samples_leaf=math.ceil(fewest * len(self.train) if fewest < 1 else fewest),
-            n_iter=int(settings.n_iter or (effort.n_iter if self.is_random else 10 if self.loss == "LS" else 5)),
-            n_tree_search=int(settings.n_tree_search),
+            min_samples_leaf=math.ceil(fewest * self.n_rows if fewest < 1 else fewest),
+            n_iter=int(settings.n_iter or (2 if anchored else 10 if objective.loss == "LS" else 5)),
+            n_tree_search=self.n_tree_search(job),
             learning_rate=float(settings.learning_rate),
-            max_trees=int(max(1, max_leaf if self.is_random else max_leaf // 2)),
-            quick=self.is_random,
-            search_rate=effort.search_rate,
-            new_tree_ratio=effort.new_tree_ratio,
-            feature_share=effort.feature_share,
-            cut_share=effort.cut_share,
-            row_share=effort.row_share,
-            seed=int(np.random.default_rng([self.seed, forest, output]).integers(2**61)),
+            max_trees=self.tree_limit(job),
+            anchored=anchored,
+            search_rate=rate if anchored else 1.0,
+            new_tree_ratio=_NEW_TREE_RATIO if anchored else 1.0,
+            feature_share=_FEATURE_SHARE if anchored else 1.0,
+            seed=int(np.random.default_rng([self.seed, job.forest, job.output]).integers(2**61)),
             threaded=threaded,
         )

@@ -8,7 +8,6 @@ import numpy as np
 from growboost.train.forest.kernels import histogram, losses
 from growboost.train.forest.kernels.compiler import entry, inner
 from growboost.train.forest.kernels.layout import (
-    ABS,
     COUNT,
     GRADIENT,
     HESSIAN,
@@ -21,7 +20,7 @@ from growboost.train.forest.kernels.layout import (
     Workspace,
 )
 from growboost.train.forest.kernels.routing import partition, sort_rows
-from growboost.train.forest.kernels.splits import chance, find_split
+from growboost.train.forest.kernels.splits import find_split
 
 
 @entry
@@ -48,7 +47,7 @@ def grow(
         _reset(nodes, end, np.int64(0), 1.0, 0.0, n_refits)
         nodes[end].start, nodes[end].stop = 0, len(targets.y)
         if stale:
-            _take_slopes(targets, work, rules, rules.seed + n_trees)
+            _take_slopes(targets, work, rules)
             histogram.build(binned, work.slopes, work.spare, work.pool[0], rules.threaded)
             _forget(growing, True)
             work.cursor[0], stale = 0, False
@@ -72,7 +71,7 @@ def grow(
                 if gain > best_gain:
                     best_gain, best_tree, best_leaf = gain, number, leaf
 
-        if rules.quick and not renewed and n_trees and (best_tree < 0 or best_tree == n_trees):
+        if rules.anchored and not renewed and n_trees and (best_tree < 0 or best_tree == n_trees):
             stale = renewed = True  # The next tree starts from the true loss.
             continue
         if best_tree < 0 or best_tree == rules.max_trees:
@@ -96,7 +95,7 @@ def grow(
 def _reset(nodes: np.ndarray, index: int, parent: int, cost: float, weight: float, born: int) -> None:
     node = nodes[index]
     node.parent, node.cost, node.weight, node.born = parent, cost, weight, born
-    node.left, node.slot, node.settled, node.searched = 0, 0, 0.0, False
+    node.left, node.slot, node.settled, node.anchor, node.searched = 0, 0, 0.0, 0.0, False
 
 
 @inner
@@ -108,13 +107,11 @@ def _forget(growing: np.ndarray, histograms_too: bool) -> None:
 
 
 @inner
-def _take_slopes(targets: Targets, work: Workspace, rules: Rules, key: int) -> None:
+def _take_slopes(targets: Targets, work: Workspace, rules: Rules) -> None:
     """Differentiate the loss at every row, and list every row in `work.spare`."""
     for row in range(len(targets.y)):
         gradient, hessian = losses.derivatives(rules.loss, targets.y[row], targets.misfit[row])
         weight = targets.weight[row]
-        if rules.row_share < 1:
-            weight *= (chance(-key, row) < rules.row_share) / rules.row_share
         work.slopes[row, GRADIENT], work.slopes[row, HESSIAN] = weight * gradient, weight * hessian
         work.slopes[row, COUNT] = weight > 0
         work.spare[row] = row
@@ -185,7 +182,7 @@ def _apply_split(
     left_is_small = 2 * tree[left].stop <= parent.start + parent.stop
     small, large = (left, left + 1) if left_is_small else (left + 1, left)
     steps = (parent.step_left, parent.step_right)
-    quadratic = rules.loss == LS or (rules.quick and rules.loss != ABS)
+    quadratic = rules.loss == LS or rules.anchored
     tree[large].slot, parent.slot = slot, 0
 
     if quadratic:
@@ -195,6 +192,9 @@ def _apply_split(
     else:
         histogram.combine(everything, everything, -1.0, work.pool[slot])
     for child in range(left, left + 2):
+        if rules.anchored:
+            tree[child].anchor = parent.anchor + rules.search_rate * steps[child - left]
+            tree[child].settled = parent.settled + rules.search_rate * steps[child - left]
         rows = order[tree[child].start : tree[child].stop]
         _move_rows(targets, work.slopes, rules, rows, steps[child - left], quadratic)
         if not quadratic:

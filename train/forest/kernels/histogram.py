@@ -7,7 +7,7 @@ from growboost.train.forest.kernels.compiler import add_sums, inner, threaded
 from growboost.train.forest.kernels.layout import COUNT, GRADIENT, HESSIAN, Binned
 
 _BLOCK_FEATURES = 16  # So many features' cells stay in a core's cache.
-_THREADED_VALUES = 30_000  # Below this many values, waking threads costs more than it saves.
+_THREADED_VALUES = 250_000  # Below this many values, waking threads costs more than it saves.
 
 
 @inner

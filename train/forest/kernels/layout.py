@@ -10,6 +10,7 @@ PLAIN, OPT, SIB = range(3)
 ALGORITHMS = {"RGF": PLAIN, "RGF_Opt": OPT, "RGF_Sib": SIB}
 
 GAP_BIN = 0
+MAX_BINS = 255  # Besides that of gaps.
 MAX_TREE_NODES = 2**16 - 1  # A row's leaf is kept in 16 bits.
 GRADIENT, HESSIAN, COUNT = range(3)  # The gradient is the loss's negative slope. Sums have a fourth column of padding.
 
@@ -21,6 +22,7 @@ NODE = np.dtype(
         ("cost", np.float64),  # reg_depth ** depth
         ("weight", np.float64),
         ("settled", np.float64),  # The weight after the last refit.
+        ("anchor", np.float64),  # The weight that the penalty pulls towards.
         # A node's split; for a leaf, the best one on offer.
         ("feature", np.int32),
         ("bin", np.int32),  # The last bin that goes left.
@@ -42,7 +44,11 @@ NODE = np.dtype(
 class Rules(NamedTuple):
     """One forest's parameters. Both penalties are already multiplied by the rows' total weight.
 
-    quick: within a tree, follow the loss's second-order expansion at the tree's start
+    anchored:       grow each tree on the loss's second-order expansion at its start, and anchor the leaves
+    search_rate:    the share of a split's steps that reaches the scores, and the anchors
+    new_tree_ratio: what a new tree's gain counts for, against that of a further leaf
+    feature_share:  the chance that a leaf may split on a feature
+    threaded:       whether the loops may use numba's threads
     """
 
     loss: int
@@ -55,12 +61,10 @@ class Rules(NamedTuple):
     n_tree_search: int
     learning_rate: float
     max_trees: int
-    quick: bool
+    anchored: bool
     search_rate: float
     new_tree_ratio: float
     feature_share: float
-    cut_share: float
-    row_share: float
     seed: int
     threaded: bool
 

@@ -39,7 +39,7 @@ def increments(tree: np.ndarray, rules: Rules, trial: int, values: np.ndarray) -
 @inner
 def fill_weights(tree: np.ndarray, values: np.ndarray) -> None:
     for node in range(len(tree)):
-        values[node] = 0.0 if tree[node].left else tree[node].weight
+        values[node] = 0.0 if tree[node].left else tree[node].weight - tree[node].anchor
 
 
 @inner
@@ -63,7 +63,7 @@ def split_penalty(tree: np.ndarray, leaf: int, rules: Rules) -> tuple[float, flo
 
     fixed + slope * (a + b) + curvature * (a * a + b * b) / 2 + cross * a * b
     """
-    weight, cost = tree[leaf].weight, tree[leaf].cost * rules.reg_depth
+    weight, cost = tree[leaf].weight - tree[leaf].anchor, tree[leaf].cost * rules.reg_depth
     if rules.algorithm == PLAIN:
         return (cost - tree[leaf].cost / 2) * weight * weight, cost * weight, cost, 0.0
     size = len(tree)

@@ -69,8 +69,7 @@ def _sweep(
     for index in range(n_nodes * _LANES):
         own[index, GRADIENT] = own[index, HESSIAN] = 0.0
     first, last = np.uint64(block * len(y) // len(sums)), np.uint64((block + 1) * len(y) // len(sums))
-    # With the loss a constant, each of the common cases compiles to a loop with no branches.
-    if loss == LS:
+    if loss == LS:  # The commonest loss has a shorter loop, which reads no labels.
         for row in range(first, last):
             misfit[row] -= effects[moved[row], 0]
             add_sums(own, _lane(leaves[row], row), weight[row] * misfit[row], weight[row], 0.0)
@@ -121,7 +120,7 @@ def _step_leaves(
                 for index in range(leaf * _LANES, (leaf + 1) * _LANES):
                     gradient += sums[block, index, GRADIENT]
                     hessian += sums[block, index, HESSIAN]
-            slope, curvature = node.cost * node.weight, node.cost
+            slope, curvature = node.cost * (node.weight - node.anchor), node.cost
             if rules.algorithm != PLAIN:
                 penalty.fill_unit(unit, leaf)
                 penalty.increments(tree, rules, np.int64(-1), unit)

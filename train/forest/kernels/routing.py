@@ -6,6 +6,17 @@ from growboost.train.forest.kernels.compiler import entry, inner
 from growboost.train.forest.kernels.layout import GAP_BIN
 
 
+@entry
+def find_bins(values: np.ndarray, edges: np.ndarray, bins: np.ndarray) -> None:
+    """Fill `bins` by binary search in `edges`, which are ascending and padded with infinity to `MAX_BINS`."""
+    for row in range(len(values)):
+        value, below = values[row], np.uint64(0)
+        for shift in range(7, -1, -1):
+            step = np.uint64(1 << shift)
+            below += step * np.uint64(edges[below + step - np.uint64(1)] < value)
+        bins[row] = below + np.uint64(1) if value == value else np.uint64(GAP_BIN)
+
+
 @inner
 def partition(columns: np.ndarray, tree: np.ndarray, parent: int, order: np.ndarray, spare: np.ndarray) -> None:
     """Share a node's stretch of `order` between its children, each keeping its rows in ascending order."""

@@ -9,7 +9,7 @@ from growboost.train.forest.kernels.penalty import split_penalty
 
 
 @inner
-def chance(key: int, index: int) -> float:
+def _chance(key: int, index: int) -> float:
     """A number in [0, 1) that looks random and depends on its arguments alone (SplitMix64's mixer)."""
     bits = np.uint64(key) * np.uint64(0xD1342543DE82EF95) + np.uint64(index + 1) * np.uint64(0x9E3779B97F4A7C15)
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
@@ -29,11 +29,11 @@ def find_split(binned: Binned, histogram: np.ndarray, tree: np.ndarray, leaf: in
     fewest, most = float(rules.min_samples_leaf), count - rules.min_samples_leaf
     pulls, stiffnesses = gradient - 2 * slope, hessian + 2 * curvature
     best, best_cell = fixed, -1
-    feature_share, cut_share = rules.feature_share, rules.cut_share
+    feature_share = rules.feature_share
 
     while True:
         for feature in range(len(offsets) - 1):
-            if feature_share < 1 and chance(key, feature) >= feature_share:
+            if feature_share < 1 and _chance(key, feature) >= feature_share:
                 continue
             gaps = offsets[feature]
             has_gaps = histogram[gaps, COUNT] > 0
@@ -55,19 +55,14 @@ def find_split(binned: Binned, histogram: np.ndarray, tree: np.ndarray, leaf: in
                     below = stiffness * other_stiffness
                     if above <= best * below or histogram[cell, COUNT] == 0 or min(stiffness, other_stiffness) <= 0:
                         continue
-                    if (
-                        cut_share < 1
-                        and chance(~key, np.int64(cell)) * (offsets[feature + 1] - gaps) >= cut_share * 256
-                    ):
-                        continue
                     if above / below > best:
                         best, best_cell = above / below, np.int64(cell)
                         node.feature = feature
                         node.gap_left = gap_left == 1 if has_gaps else 2 * n_left >= count
                         node.step_left, node.step_right = pull / stiffness, other_pull / other_stiffness
-        if best_cell >= 0 or leaf > 0 or min(feature_share, cut_share) == 1:
+        if best_cell >= 0 or leaf > 0 or feature_share == 1:
             break
-        feature_share = cut_share = 1.0  # An unlucky draw at a root must not end the forest.
+        feature_share = 1.0  # An unlucky draw at a root must not end the forest.
 
     if best_cell >= 0:
         node.gain = best - fixed
