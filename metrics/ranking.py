@@ -1,7 +1,8 @@
 """NDCG, with no loop over queries.
 
-A row's gain is 2^grade - 1 and a rank's discount 1 / log2(rank + 1). Rows with equal scores share their gains evenly,
-so row order never matters. A query with nothing relevant is left out, and a query weighs the mean of its rows' weights.
+A row's gain is 2^grade - 1, or 0 for a negative grade, and a rank's discount is 1 / log2(rank + 1). Rows with equal
+scores share their gains evenly, so row order never matters. A query with nothing relevant is left out, and a query
+weighs the mean of its rows' weights.
 """
 
 import numpy as np

@@ -74,7 +74,7 @@ def chart_style() -> Iterator[None]:
 
 def new_axes(x_label: str = "", y_label: str = "", *, size: str = "half", height: float = 300) -> Axes:
     axes = Figure(figsize=(WIDTHS[size] / 72, height / 72), label=size).add_subplot(xlabel=x_label, ylabel=y_label)
-    for axis, n_ticks in ((axes.xaxis, 4 if size == "third" else 6), (axes.yaxis, 6)):
+    for axis, n_ticks in ((axes.xaxis, 4 if size == "third" else 6), (axes.yaxis, 5 if size == "third" else 7)):
         axis.set_major_locator(MaxNLocator(n_ticks, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(Ticks())
     return axes
@@ -110,7 +110,7 @@ def finish(axes: Axes, title: str, caption: str = "", legend: Legend = ()) -> Ch
     # Matplotlib has escaped the text. Its groups' ids would repeat from chart to chart, and nothing refers to them.
     body = re.sub(r'<g id="[^"]*"', "<g", buffer.getvalue().partition("<svg")[2].partition(">")[2])
     opening = Markup('<svg role="img" aria-label="{}" viewBox="0 0 {:g} {:g}">').format(title, width, height)
-    return Chart(title, caption, opening + Markup(re.sub(r"\n\s*", "", body)), figure.get_label(), legend)
+    return Chart(title, caption, opening + Markup(re.sub(r"\n\s*", "", body)), str(figure.get_label()), legend)
 
 
 def shorten(name: object, width: int) -> str:

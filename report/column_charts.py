@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FuncFormatter, MultipleLocator, NullLocator
 
@@ -51,6 +52,7 @@ def _effect_chart(predictor: Predictor, effect: Effect) -> Chart:
     label, names = _describe_scores(predictor)
     drawn = [1] if len(schema.classes) == 2 else np.sort(np.argsort(-np.ptp(scores, axis=0))[:MAX_LINES]).tolist()
     caption = f"The {MAX_LINES} scores that move most." if len(names) > MAX_LINES else ""
+    score_axis: Axis
     if column.type in ("category", "boolean") or len(effect.values) == 1:
         axes = new_axes(label, size="third", height=230)
         texts = {"boolean": lambda value: str(bool(value)).lower(), "category": str}.get(column.type, number)
@@ -61,6 +63,8 @@ def _effect_chart(predictor: Predictor, effect: Effect) -> Chart:
         name_rows(axes, [rows[position] for position in order], 18)
         axes.grid(True, axis="y")
         axes.margins(x=0.1)
+        if len(effect.values) < sum(map(bool, column.levels)):
+            caption += " Rarer categories are not drawn."
         score_axis = axes.xaxis
     else:
         axes = new_axes("", label, size="third", height=230)

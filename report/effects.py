@@ -16,7 +16,7 @@ GRID_POINTS = 24
 MAX_LEVELS = 8
 MIN_LEVEL_ROWS = 5  # A rarer category could be one row's own, such as a person's name.
 MIN_ROWS, MAX_ROWS = 50, 1000
-SCORING_SECONDS = 0.4  # For one column.
+SCORING_SECONDS = 0.3  # On one core, for one column.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +37,7 @@ def column_effect(predictor: Predictor, sample: Examples, name: str) -> Effect |
     n_rows = min(max(affordable_rows(predictor, SCORING_SECONDS) // GRID_POINTS, MIN_ROWS), MAX_ROWS)
     rows = sample.some(n_rows)
     numeric, categorical = rows.numeric, rows.categorical
+    values: list[Any]
     gap: Any
     if column.type == "category":
         index -= len(schema.numeric)

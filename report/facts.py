@@ -66,7 +66,7 @@ def drift_table(schema: Schema, figures: dict[str, Any]) -> TextTable:
         "A far value lies beyond any in training, and outside the usual range by more than that range's width."
     )
     header = ("Column", "Gaps in training", "New gaps", "Unseen categories", "Far out of range")
-    return TextTable(f"{len(rows):,} of {count(len(schema.columns), 'column')} changed", header, rows, note)
+    return TextTable(f"Differences in {len(rows):,} of {count(len(schema.columns), 'column')}", header, rows, note)
 
 
 def inputs_table(schema: Schema) -> TextTable:

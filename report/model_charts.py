@@ -21,7 +21,8 @@ MAX_LEARNER_SCORES = 32  # Raw scores a learner. With more classes than this, an
 def model_charts(model: Model, sample: Examples) -> Iterator[Chart]:
     kinds = dict.fromkeys(map(kind_of, model.members))
     for kind in kinds:
-        histories = [member.history for member in model.members if kind_of(member) == kind and member.history.steps]
+        # The members of a bag that trained together share one history.
+        histories = list(dict.fromkeys(m.history for m in model.members if kind_of(m) == kind and m.history.steps))
         if histories:
             yield _growth(kind, histories, "full" if len(kinds) == 1 else "half")
     if len({member.weight for member in model.members}) > 1 or len(kinds) > 1:
@@ -66,11 +67,10 @@ def _growth(kind: str, histories: list[History], size: str) -> Chart:
     by_stage, metric = histories[0].unit == "stage", histories[0].metric
     axes = new_axes("Stage" if by_stage else "Leaves", LABELS.get(metric.replace(" ", "_"), metric), size=size)
     count_along_x(axes)
-    style = {} if len(histories) == 1 else {"linewidth": 1.2, "alpha": 0.7}
     for history in histories:
         marker = "o" if len(history.steps) <= 12 else ""
         for errors, colour in ((history.train, MUTED), (history.valid, MAIN)):
-            axes.plot(history.steps[: len(errors)], errors, color=colour, marker=marker, markersize=4, **style)
+            axes.plot(history.steps[: len(errors)], errors, color=colour, marker=marker, markersize=4)
         axes.axvline(history.chosen, color=SECOND, linewidth=1.2, linestyle="--")
     validated = any(history.valid for history in histories)
     chosen = ", ".join(f"{step:,}" for step in sorted({history.chosen for history in histories}))

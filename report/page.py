@@ -22,8 +22,8 @@ from growboost.serve.evaluate import OnProgress, evaluate_table
 from growboost.serve.examples import affordable_rows, storable_rows
 from growboost.tables import Table
 
-MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS = 10_000, 200_000
-SCORING_SECONDS = 6.0
+MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS = 5000, 200_000
+SCORING_SECONDS = 4.0  # On one core.
 N_TILES = 4
 
 _TASK_CHARTS = {"regression": value_charts, "binary": class_charts, "multiclass": class_charts, "ranking": rank_charts}

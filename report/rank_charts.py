@@ -31,9 +31,9 @@ def rank_charts(schema: Schema, evaluation: Evaluation) -> Iterator[Chart]:
     yield finish(axes, "NDCG by rank", "How close the first k rows come to the best possible order.", legend)
 
     axes = new_axes("NDCG@10 of one query", "Share of queries")
-    for by_rank, style in ((ours, {"color": MAIN, "fill": True, "alpha": 0.85}), (tied, {"color": MUTED, "lw": 2})):
+    for by_rank, colour in ((ours, MAIN), (tied, MUTED)):
         totals, edges = np.histogram(by_rank[:, :10][:, -1], 10, (0, 1), weights=bootstrap.weight)
-        axes.stairs(totals / (totals.sum() or 1), edges, **style)
+        axes.stairs(totals / (totals.sum() or 1), edges, color=colour, fill=by_rank is ours, linewidth=2)
     axes.yaxis.set_major_formatter(Ticks(percent=True))
     legend = [("Model", MAIN), ("Random order", MUTED)]
     yield finish(axes, "NDCG by query", "A good mean can hide queries that are served badly.", legend)

@@ -91,7 +91,7 @@ def affordable_rows(predictor: Predictor, seconds: float) -> int:
             inputs_a_unit = member["channels"] + member["layers"] * member["units"] + len(schema.classes)
             nanoseconds += member["learners"] * member["units"] * inputs_a_unit / 25
         else:
-            nanoseconds += 5 * member["trees"] * math.log2(1 + member["leaves"] / max(member["trees"], 1))
+            nanoseconds += 7 * member["trees"] * math.log2(1 + member["leaves"] / max(member["trees"], 1))
     return int(seconds * 1e9 / nanoseconds)
 
 

@@ -13,7 +13,7 @@ from growboost.serve.predictor import Predictor
 
 N_ROUNDS = 5
 MIN_ROUND_ROWS, MAX_ROUND_ROWS = 100, 20_000
-SCORING_SECONDS = 12.0
+SCORING_SECONDS = 8.0  # On one core.
 
 
 def rows_needed(predictor: Predictor) -> int:
