@@ -1,13 +1,10 @@
 """The seconds that `growboost report` and `growboost evaluate` take on a million rows, from start to exit.
 
 Each table is a real one, repeated. Only a model's size matters here, so each is fitted briefly on a few thousand
-rows, with the default number of learners or 10,000 leaves. A bag repeats that one member.
+rows, with the default settings or 10,000 leaves. A bag repeats that one member.
 """
 
 import dataclasses
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -30,16 +27,6 @@ CASES = {  # Table to its format, estimator and number of members.
     "letter": ("parquet", "GrowNetClassifier", 4),
     "mslr_web_10k_rows": ("parquet", "GrowNetRanker", 1),
 }
-
-
-def seconds_of(*arguments: Any) -> tuple[float, float]:
-    """A command's seconds on the clock, and on all cores together."""
-    before = os.times()
-    command = [sys.executable, "-m", "growboost.cli", *map(str, arguments)]
-    process, seconds = suite.timed(lambda: subprocess.run(command, capture_output=True, text=True))
-    if process.returncode:
-        sys.exit(process.stderr)
-    return seconds, sum(os.times()[2:4]) - sum(before[2:4])
 
 
 def write_repeated(table: suite.SuiteTable, n_rows: int, path: Path) -> None:
@@ -72,13 +59,13 @@ def measure(table: suite.SuiteTable, n_rows: int, with_evaluate: bool, folder: P
     model, data, page = full_size_model(table, estimator, n_members), folder / f"rows.{suffix}", folder / "report.html"
     save_model(model, folder / "model.growboost")
     write_repeated(table, n_rows, data)
-    seconds, core_seconds = seconds_of("report", folder / "model.growboost", data, "-o", page)
+    report = suite.run_process([*suite.GROWBOOST, "report", folder / "model.growboost", data, "-o", page])
     row = [f"{table.name} ({suffix})", len(model.schema.columns), model_facts(model)["Task"]]
-    row += [f"{n_members} x {describe_size(model.members[0])}", seconds, seconds / TARGET_SECONDS]
-    row += [core_seconds, page.stat().st_size // 1000]
+    row += [f"{n_members} x {describe_size(model.members[0])}", report.seconds, report.seconds / TARGET_SECONDS]
+    row += [report.peak_bytes // 10**6, page.stat().st_size // 1000]
     if with_evaluate:
         export_onnx(model, folder / "model.onnx")
-        row.append(seconds_of("evaluate", folder / "model.onnx", data)[0])
+        row.append(suite.run_process([*suite.GROWBOOST, "evaluate", folder / "model.onnx", data]).seconds)
     return row
 
 
@@ -90,7 +77,7 @@ def main() -> None:
     options = parser.parse_args()
     tables = suite.load_tables(options.data)
     header = ["Table", "Columns", "Task", "Model", "Report (s)", f"Share of {TARGET_SECONDS} s"]
-    header += ["CPU (s)", "Page (kB)"]
+    header += ["Peak (MB)", "Page (kB)"]
     with tempfile.TemporaryDirectory() as folder:
         rows = (measure(tables[name], options.rows, options.evaluate, Path(folder)) for name in options.tables)
         suite.print_table(header + ["Evaluate (s)"] * options.evaluate, rows)
