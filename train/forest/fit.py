@@ -16,7 +16,6 @@ from growboost.train.problem import Problem
 from growboost.train.run import Run
 from growboost.train.settings import Fit
 
-
 _PENALTY_STEP = 10
 _CLASSES_A_TRIAL = 8  # One class in so many, the commonest first, tries out the values of l2,
 _MAX_TRIAL_CLASSES = 3  # up to this many.

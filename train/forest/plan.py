@@ -37,7 +37,7 @@ _LEAST_CURVATURE = 0.02  # or of rows with this one, if that is more.
 _PENALTY_ROWS = 20_000  # The first l2 tried holds an anchored leaf back as would this many rows, or all if fewer.
 _REFIT_GROWTH = 1.4
 _FEATURE_SHARE = 0.5
-_NEW_TREE_RATIO = 1.0
+_LEAST_TREE_RATIO = 0.7  # Where trees are dear, a new one must gain more than a further leaf would.
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ class Plan:
             max_trees=self.tree_limit(job),
             anchored=anchored,
             search_rate=rate if anchored else 1.0,
-            new_tree_ratio=_NEW_TREE_RATIO if anchored else 1.0,
+            new_tree_ratio=max(self.dearness**-0.25, _LEAST_TREE_RATIO) if anchored else 1.0,
             feature_share=_FEATURE_SHARE if anchored else 1.0,
             seed=int(np.random.default_rng([self.seed, job.forest, job.output]).integers(2**61)),
             threaded=threaded,

@@ -7,18 +7,15 @@ from growboost.train.forest.kernels.compiler import add_sums, inner, threaded
 from growboost.train.forest.kernels.layout import COUNT, GRADIENT, HESSIAN, Binned
 
 _BLOCK_FEATURES = 16  # So many features' cells stay in a core's cache.
-_THREADED_VALUES = 250_000  # Below this many values, waking threads costs more than it saves.
+_THREADED_VALUES = 1_000_000  # Below this many values, moving cells between cores costs more than threads save.
 
 
 @inner
 def build(binned: Binned, slopes: np.ndarray, rows: np.ndarray, histogram: np.ndarray, use_threads: bool) -> None:
     """Sum the `slopes` of `rows`. Each cell adds its rows in order, so threads do not change the result."""
-    flat = histogram.reshape(-1)
-    for index in range(len(flat)):
-        flat[index] = 0.0
     n_dense = binned.dense.shape[1]
-    n_blocks = -(-n_dense // _BLOCK_FEATURES)
-    if use_threads and len(rows) * n_dense >= _THREADED_VALUES:
+    n_blocks = max(1, -(-n_dense // _BLOCK_FEATURES))
+    if use_threads and n_dense > 1 and len(rows) * n_dense >= _THREADED_VALUES:
         _add_blocks_at_once(binned.dense, binned.dense_offsets, slopes, rows, histogram, max(n_blocks, 2))
     else:
         for block in range(n_blocks):
@@ -38,6 +35,11 @@ def _add_block(
     n_blocks: int,
 ) -> None:
     first, last = np.uint64(block * len(offsets) // n_blocks), np.uint64((block + 1) * len(offsets) // n_blocks)
+    # The thread that fills these cells clears them, so that they are in its own core's cache.
+    start, stop = offsets[first] if block else 0, offsets[last] if block + 1 < n_blocks else len(histogram)
+    flat = histogram[start:stop].reshape(-1)
+    for index in range(len(flat)):
+        flat[index] = 0.0
     for index in range(len(rows)):
         row = rows[index]
         gradient, hessian, count = slopes[row, GRADIENT], slopes[row, HESSIAN], slopes[row, COUNT]
@@ -86,6 +88,13 @@ def combine(result: np.ndarray, first: np.ndarray, sign: float, second: np.ndarr
     for cell in range(len(result)):
         for lane in range(COUNT + 1):
             result[cell, lane] = first[cell, lane] + sign * second[cell, lane]
+
+
+@inner
+def step(histogram: np.ndarray, size: float) -> None:
+    """Take a step along a quadratic loss."""
+    for cell in range(len(histogram)):
+        histogram[cell, GRADIENT] -= size * histogram[cell, HESSIAN]
 
 
 @inner

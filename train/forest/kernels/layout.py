@@ -34,6 +34,7 @@ NODE = np.dtype(
         # What the search knows of a leaf.
         ("searched", np.bool_),
         ("slot", np.int32),  # Its histogram's place in the pool; 0 if it has none.
+        ("owed", np.float64),  # The steps that its histogram has taken and its rows have not yet.
         ("start", np.int64),  # Its rows are order[start:stop].
         ("stop", np.int64),
     ],

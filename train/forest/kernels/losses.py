@@ -10,7 +10,7 @@ _MAX_MISFIT = math.exp(MAX_EXPONENT)
 
 
 @inner
-def is_exponential(loss: int) -> bool:
+def _is_exponential(loss: int) -> bool:
     return (loss == LOG) | (loss == EXPO)
 
 
@@ -31,9 +31,15 @@ def derivatives(loss: int, y: float, misfit: float) -> tuple[float, float]:
 
 
 @inner
+def clip_step(loss: int, step: float) -> float:
+    """Where the curvature is near zero, a Newton step overshoots."""
+    return min(max(step, -1.0), 1.0) if _is_exponential(loss) else step
+
+
+@inner
 def effects(loss: int, step: float) -> tuple[float, float]:
     """Return what `move` needs to raise a score by `step`: for a negative label, and for a positive one."""
-    if not is_exponential(loss):
+    if not _is_exponential(loss):
         return step, step
     factor = math.exp(min(max(step, -MAX_EXPONENT), MAX_EXPONENT))
     return factor, 1.0 / factor
@@ -41,4 +47,4 @@ def effects(loss: int, step: float) -> tuple[float, float]:
 
 @inner
 def move(loss: int, misfit: float, effect: float) -> float:
-    return misfit * effect if is_exponential(loss) else misfit - effect
+    return misfit * effect if _is_exponential(loss) else misfit - effect

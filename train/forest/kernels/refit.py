@@ -127,8 +127,7 @@ def _step_leaves(
                 slope, curvature = penalty.product(tree, now, unit), penalty.product(tree, unit, unit)
             stiffness = hessian + rules.refit_penalty * curvature
             step = rules.learning_rate * (gradient - rules.refit_penalty * slope) / (stiffness if stiffness else 1.0)
-            if losses.is_exponential(rules.loss):
-                step = min(max(step, -1.0), 1.0)
+            step = losses.clip_step(rules.loss, step)
             node.weight += step
             if rules.algorithm != PLAIN:
                 for other in range(len(tree)):
