@@ -7,6 +7,9 @@ PACKAGES := cli export metrics models report serve tables train
 SOURCES := $(shell find $(PACKAGES) -type f -not -path '*/__pycache__/*' | sort | cksum | cut -d ' ' -f 1)
 INSTALLED := $(VENV)/installed-$(SOURCES)
 
+# The install compiles nothing, which halves its time, so Python has to keep what it compiles on first use.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint docs hosts install-check environment
 
 demo: $(INSTALLED)

@@ -37,7 +37,7 @@ class Narrator(JobListener):
         lines = {
             "Task": _describe_task(schema, prepared.reason),
             "Rows": f"{prepared.training.n_rows:,} to train on",
-            "Validation": prepared.training.split + (" (--time none for a random split)" if prepared.time else ""),
+            "Validation": prepared.training.split + (" (--time none for a random split)" if prepared.timeline else ""),
             "Columns": ", ".join(f"{count:,} {kind}" for kind, count in types.most_common()),
             "Left out": "; ".join(f"{_some(names)} ({reason})" for reason, names in names_by_reason.items()),
         }

@@ -2,6 +2,7 @@
 # Install as users do, outside the checkout, and run the three commands: from a wheel, and from a git URL.
 # `make install-check` runs this. The git URL installs the last commit, and the wheel the working tree.
 set -eu
+unset PYTHONDONTWRITEBYTECODE
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
@@ -53,6 +54,6 @@ user/bin/growboost report wheel.growboost table.csv -o report.html
 
 echo "== growboost[cpu,train] from a git URL"
 "$PYTHON" -m pip --python user/bin/python uninstall --quiet --yes growboost
-install "growboost[cpu,train] @ git+file://$checkout"
+install "growboost[cpu,train] @ git+file://localhost$checkout"
 train_export_predict git
 test "$(wc -l <git.csv)" -eq 201

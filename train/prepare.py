@@ -8,6 +8,7 @@ import numpy as np
 from growboost.metrics import best_constant
 from growboost.models import InputError, Schema, Training
 from growboost.tables import Table
+from growboost.train.ageing import recency_weights
 from growboost.train.dataset import Dataset, read_dataset, read_validation
 from growboost.train.holdout import latest_holdout, random_holdout
 from growboost.train.labels import Roles
@@ -22,19 +23,25 @@ IN_SAMPLE = ", which are the training rows"
 
 
 @dataclass(frozen=True, eq=False)
+class Timeline:
+    """For a problem that holds out its latest rows by `column`. `whole` is the same problem with those rows too."""
+
+    column: str
+    whole: Problem
+    recency: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
 class Prepared:
     """A problem, and what the user should be told about how it was made.
 
-    whole:    the same with the held-out rows too, when those are the latest ones
-    time:     the column that says which rows are the latest
     reason:   why the task was inferred, in words that follow the target's name; empty if it was given
     identity: JSON data that differs for any other rows, or the same rows in another order
     """
 
     table: Table
     problem: Problem
-    whole: Problem | None
-    time: str | None
+    timeline: Timeline | None
     training: Training
     reason: str
     identity: list[str]
@@ -87,8 +94,11 @@ def prepare(
     )
     sample = data.sample.take(np.flatnonzero(~held_out[np.searchsorted(data.rows.position, data.sample.position)]))
     problem = Problem(schema, processes.share(train), valid and in_memory_if_small(valid, schema), sample)
-    whole = Problem(schema, processes.share(data.rows), None, data.sample) if time else None
-    return Prepared(source.table, problem, whole, time, training, data.reason, [*identity, split])
+    timeline = None
+    if time is not None and data.times is not None:
+        whole = Problem(schema, processes.share(data.rows), None, data.sample)
+        timeline = Timeline(time, whole, recency_weights(data.rows.position, data.times))
+    return Prepared(source.table, problem, timeline, training, data.reason, [*identity, split])
 
 
 def check_reach(roles: Roles, settings: Settings, processes: Processes) -> None:

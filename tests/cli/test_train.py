@@ -135,9 +135,24 @@ def test_the_latest_rows_are_trained_on_in_the_end(cli, kind):
     train(cli, "--time", "t", "--drop", "t", kind=kind)
     model = load_model("model.growboost")
     mean = score(model, model.schema, pl.DataFrame({"kind": ["a", "b"]})).mean()
-    assert mean == pytest.approx(y.mean(), abs=0.6) and y.mean() - y[:340].mean() > 1.3
+    assert y[:340].mean() + 1 < mean < y[340:].mean()
     assert model.training.n_rows == 400 and model.training.validation["metrics"]["rmse"]["value"] > 9
     assert model.members[0].history.valid
+
+
+@pytest.mark.parametrize("kind", QUICK)
+def test_recent_rows_weigh_more_only_if_the_latest_rows_say_so(cli, kind):
+    rng, t = np.random.default_rng(0), np.arange(600)
+    x = rng.normal(size=600)
+    lasting_change, passing_change = t > 350, (t > 400) & (t < 510)
+    for changed, helps in ((lasting_change, True), (passing_change, False)):
+        y = x + 5 * changed + 0.3 * rng.normal(size=600)
+        pl.DataFrame({"t": t, "x": x, "y": y}).write_csv("t.csv")
+        said = train(cli, "--time", "t", "--drop", "t", kind=kind).err
+        assert ("with more weight on recent ones" in said) == helps
+        model = load_model("model.growboost")
+        level = score(model, model.schema, pl.DataFrame({"x": x})).mean()
+        assert level > y.mean() + 1.5 if helps else level == pytest.approx(y.mean(), abs=0.4)
 
 
 @pytest.mark.parametrize("in_terminal", [False, True])

@@ -118,10 +118,10 @@ def test_a_table_in_date_order_holds_out_its_latest_days(direction):
     table = noise(400).with_columns(day=days(np.arange(400)[::direction] // 10))
     result = prepared(table)
     train, valid = (table["day"][rows.position - 1] for rows in (result.problem.train, result.problem.valid))
-    assert result.time == "day" and train.max() < valid.min() and len(valid) == 60
-    assert len(result.whole.train) == 400 and result.whole.valid is None
-    assert prepared(table, time="none").time is None
-    assert prepared(table.sample(fraction=1.0, shuffle=True, seed=0)).time is None
+    assert result.timeline.column == "day" and train.max() < valid.min() and len(valid) == 60
+    assert len(result.timeline.whole.train) == 400 and result.timeline.whole.valid is None
+    assert prepared(table, time="none").timeline is None
+    assert prepared(table.sample(fraction=1.0, shuffle=True, seed=0)).timeline is None
 
 
 def test_a_named_time_need_not_be_ordered_or_a_feature():
