@@ -17,7 +17,7 @@ from growboost.train.scoring import score
 from growboost.train.settings import Fit, Range, Settings, option
 
 _PARTS: dict[str, type[Settings]] = {"grownet": GrowNetSettings, "rgf": RGFSettings}
-_SHARED = ("random_state", "preset", "device")
+_SHARED = ("random_state", "preset", "device", "verbose")
 _N_SHARES = 50  # Weights are multiples of 1 / 50, so that a member of next to no use gets none.
 
 _PartSettings: Any = dataclasses.make_dataclass(
@@ -42,6 +42,7 @@ class BlendSettings(_PartSettings, Settings):
 
     preset: str = option("default", "The preset of both parts.", "fast", "best")
     device: str = option("auto", "Where GrowNet trains.", "cpu", "cuda")
+    verbose: int = option(0, "Above 0, an estimator reports its progress.", Range(0, whole=True), bool)
     grownet_weight: float | str = option(
         "auto", "GrowNet's weight; the forest has the rest. auto chooses on validation.", Range(0, 1)
     )
@@ -52,6 +53,9 @@ class BlendSettings(_PartSettings, Settings):
             self.part(prefix).check()
         if self.part("grownet").output_quantiles():
             raise InputError("A blend cannot predict quantiles, because a forest cannot; use GrowNet alone.")
+
+    def implies_regression(self) -> bool:
+        return self.part("grownet").implies_regression()
 
     def needs_validation(self) -> bool:
         return self.grownet_weight == "auto" or any(self.part(prefix).needs_validation() for prefix in self._wanted())

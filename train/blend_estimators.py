@@ -14,7 +14,8 @@ class _FlatParameters(BaseEstimator):
         """scikit-learn would read `rgf__l2` as a parameter of an inner estimator, and here it is a plain field."""
         known = self.get_params()
         super().set_params(**{name: value for name, value in parameters.items() if name not in known})
-        vars(self).update(parameters)
+        for name, value in parameters.items():
+            setattr(self, name, value)
         return self
 
 

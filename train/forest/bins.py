@@ -26,7 +26,7 @@ class Bins:
         edges = np.full(MAX_BINS, np.inf)
         edges[: len(middles)] = np.where(middles < self.low[1:], middles, self.high[:-1])  # Adjacent doubles have none.
         bins = np.empty(len(values), np.uint8)
-        find_bins(np.require(values, np.float64, "CW"), edges, bins)
+        find_bins(np.require(values, np.float64, ["C", "W"]), edges, bins)
         return bins
 
 

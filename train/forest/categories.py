@@ -46,7 +46,7 @@ class CategoryCoder:
     def channels(self, codes: np.ndarray, n_codes: int) -> Iterator[Channel]:
         """Yield the channels of one column, from the training rows' codes. A code with no rows gets all zeros."""
         counts = np.bincount(codes, minlength=n_codes)
-        n_seen = np.count_nonzero(counts)
+        n_seen = int(np.count_nonzero(counts))
         commonest = np.argsort(-counts, kind="stable")[: min(n_seen, self.n_indicators)]
         if n_seen > self.n_indicators:
             commonest = commonest[counts[commonest] >= _ROWS_A_LEVEL]

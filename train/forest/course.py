@@ -47,7 +47,9 @@ class Course:
 
     @staticmethod
     def unpack(packed: dict[str, Any]) -> "Course":
-        trees = {name: Trees(packed[name][0].view(NODE), packed[name][1]) for name in ("latest", "best")}
+        trees: dict[str, Any] = {
+            name: Trees(packed[name][0].view(NODE), packed[name][1]) for name in ("latest", "best")
+        }
         return Course(**packed | trees)
 
 

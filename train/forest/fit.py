@@ -69,7 +69,8 @@ def _choose_l2(plan: Plan, crew: Crew, outputs: list[int]) -> float:
     while True:
         tried = [float(f"{l2:.1g}") for l2 in tried]
         courses = crew.grow([Job(l2, plan.max_leaves[output], 0, output) for l2 in tried for output in outputs])
-        best = tried[np.reshape([course.error for course in courses], (len(tried), -1)).sum(axis=1).argmin()]
+        errors = np.reshape([course.error for course in courses], (len(tried), -1)).sum(axis=1)
+        best = max(l2 for l2, error in zip(tried, errors, strict=True) if error == errors.min())
         if len(tried) == plan.n_penalties or tried[0] < best < tried[-1]:
             return best
         tried = [best / _PENALTY_STEP, *tried] if best == tried[0] else [*tried, best * _PENALTY_STEP]

@@ -10,6 +10,7 @@ from growboost.train.forest.kernels.losses import MAX_EXPONENT
 from growboost.train.problem import Problem, Rows
 
 _METRICS = {"LS": "rmse", "Abs": "mae", "Log": "log_loss", "Expo": "exponential_loss"}
+_ABS_CURVATURE = 30.0  # Abs has no hessian, and a smaller penalty lets its steps overshoot.
 
 
 class Objective:
@@ -58,4 +59,4 @@ class Objective:
 
     def curvature(self, error: float) -> float:
         """About how large a row's hessian is, where the error is this. For Abs, what stands in for one."""
-        return {"LS": 1.0, "Log": error / 3, "Expo": error, "Abs": 1 / (error or 1.0)}[self.loss]
+        return {"LS": 1.0, "Log": error / 3, "Expo": error, "Abs": _ABS_CURVATURE / (error or 1.0)}[self.loss]

@@ -63,10 +63,9 @@ class Plan:
         automatic = math.ceil(self.effort.n_forests / max(1.0, self.dearness / 2)) if self.anchored else 1
         self.n_forests = automatic if settings.n_forests == "auto" else int(settings.n_forests)
 
-        given = settings.max_leaf
-        if given == "auto":
-            given = None if problem.valid else min(10 * self.n_rows, 5_000)
-        self.max_leaves = given if isinstance(given, tuple) else (given,) * n_outputs
+        unchosen = None if problem.valid else min(10 * self.n_rows, 5_000)
+        given = unchosen if settings.max_leaf == "auto" else settings.max_leaf
+        self.max_leaves: tuple[int | None, ...] = given if isinstance(given, tuple) else (given,) * n_outputs
         if len(self.max_leaves) != n_outputs:
             raise InputError(f"max_leaf holds {len(self.max_leaves)} counts; give one number, or {n_outputs}.")
 

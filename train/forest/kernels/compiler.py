@@ -13,7 +13,8 @@ from numba.extending import intrinsic
 
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
-_INNER: dict[str, Any] = {"error_model": "numpy", "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_INNER = _OPTIONS | {"no_cpython_wrapper": True}  # Code that only compiled code calls is quicker to compile.
 
 inner: Callable[[Callable[..., Any]], Any] = numba.njit(**_INNER)
 threaded: Callable[[Callable[..., Any]], Any] = numba.njit(parallel=True, **_INNER)
@@ -23,7 +24,7 @@ def entry(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls, and keep the code on disk."""
     # numba names its cache after the function, and would not notice a change in another file's callee.
     function.__qualname__ += f"_{_DIGEST}"
-    return numba.njit(cache=True, nogil=True, error_model="numpy", no_cfunc_wrapper=True)(function)
+    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
 
 
 @contextmanager
@@ -43,8 +44,7 @@ def on_first_compile(action: Callable[[], None]) -> Iterator[None]:
         yield
 
 
-@intrinsic
-def add_sums(_: Any, sums: Any, index: Any, gradient: Any, hessian: Any, count: Any) -> Any:
+def _add_sums(_: Any, sums: Any, index: Any, gradient: Any, hessian: Any, count: Any) -> Any:
     """`sums[index, :3] += gradient, hessian, count` as one vector instruction. `sums` is (n, 4) float64."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
@@ -57,3 +57,6 @@ def add_sums(_: Any, sums: Any, index: Any, gradient: Any, hessian: Any, count: 
         builder.store(builder.fadd(builder.load(place, align=8), addend), place, align=8)
 
     return numba.void(sums, numba.int64, numba.float64, numba.float64, numba.float64), generate
+
+
+add_sums: Any = intrinsic(_add_sums)

@@ -81,7 +81,7 @@ def _sweep(
 
 
 @inner
-def _lane(leaf: int, row: int) -> int:
+def _lane(leaf: int, row: int) -> np.int64:
     return int(leaf) * _LANES + (np.int64(row) & (_LANES - 1))
 
 

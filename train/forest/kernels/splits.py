@@ -28,7 +28,7 @@ def find_split(binned: Binned, histogram: np.ndarray, tree: np.ndarray, leaf: in
     gradient, hessian, count = total(histogram, offsets[0], offsets[1])
     fewest, most = float(rules.min_samples_leaf), count - rules.min_samples_leaf
     pulls, stiffnesses = gradient - 2 * slope, hessian + 2 * curvature
-    best, best_cell = fixed, -1
+    best, best_cell = fixed, np.int64(-1)
     feature_share = rules.feature_share
 
     while True:
