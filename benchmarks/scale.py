@@ -2,6 +2,7 @@
 
 The made-up tables are Parquet parts of float32. They are fitted on one short, fixed schedule, so that only their
 size differs. The cap is RLIMIT_DATA, which counts all of the process's memory but files that it maps.
+The check under a cap takes about three minutes and 4 GB of temporary disk.
 """
 
 import os
@@ -44,7 +45,7 @@ def train(data: Path, target: str, *options: str, cap: int | None = None, launch
 def made_up(n_rows: int, n_columns: int, seed: int) -> pl.DataFrame:
     rng = np.random.default_rng(seed)
     x = rng.random((n_columns, n_rows), np.float32) * 4 - 2
-    y = np.sin(2 * x[0]) + x[1] * x[2] + np.abs(x[3:10]).sum(axis=0) + rng.standard_normal(n_rows, np.float32)
+    y = np.sin(2 * x[0]) + np.abs(x[1:10]).sum(axis=0) + rng.standard_normal(n_rows, np.float32)
     return pl.DataFrame({f"x{index}": column for index, column in enumerate(x)} | {"y": y})
 
 
@@ -76,6 +77,8 @@ def growth(folder: Path) -> None:
 
 
 def capped(folder: Path, cap: int) -> None:
+    # polars' allocator would keep freed address space, which RLIMIT_DATA counts and a container's limit does not.
+    os.environ["_RJEM_MALLOC_CONF"] = "retain:false"
     n_columns = 200
     n_rows = -(-2 * cap // (4 * n_columns))
     data, test = write_parts(folder, n_rows, n_columns), made_up(50_000, n_columns, seed=0)

@@ -1,7 +1,7 @@
 """Train on the first 80% of a table in time order and test on the rest, beside default CatBoost.
 
 Both get the same rows and columns. CatBoost stops on the same latest rows that growboost holds out.
-bank_marketing has no date, so its row number is its time. The flights take most of the run: about twenty minutes.
+bank_marketing has no date, so its row number is its time. The flights take most of the run.
 """
 
 import statistics
