@@ -47,7 +47,7 @@ def test_the_default_is_as_accurate_as_tuned_gradient_boosting():
 
 @pytest.mark.parametrize("search", ["greedy", "anchored"])
 def test_a_forest_too_small_for_its_table_gets_a_lower_l2(search):
-    problem, settings = friedman(1000, n_valid=300), RGFSettings(max_leaf=300, search=search, preset="best")
+    problem, settings = friedman(1000, n_valid=300), RGFSettings(max_leaf=40, search=search, preset="best")
 
     def error(l2):
         return replace(settings, l2=l2).fit_members(problem, Run()).members[0].history.valid[-1]
