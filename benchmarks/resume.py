@@ -1,6 +1,6 @@
 """Kill `growboost train` with SIGKILL at random moments, resume it, and compare the model with an uninterrupted one.
 
-The moments are spread from the end of reading to the end of the process. Two runs go at a time, one thread each.
+The moments are spread from the first checkpoint to the end of the process. Two runs go at a time, one thread each.
 """
 
 import os
@@ -13,6 +13,8 @@ from pathlib import Path
 
 import suite
 
+from growboost.train.checkpoints import checkpoint_folder
+
 KINDS = {
     "GrowNet": ("--set", "n_stages=6"),
     "GrowNet, time split": ("--set", "n_stages=3", "--time", "age"),
@@ -23,16 +25,17 @@ ONE_THREAD = os.environ | {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "1", "CU
 
 
 def train(command: list[str], output: Path, kill_after: float | None = None) -> tuple[float, str | None]:
-    """Return the seconds from the opening summary to the end, and what was said; None if the run was killed."""
+    """Return the seconds from the first checkpoint to the end, and what was said; None if the run was killed."""
     with subprocess.Popen([*command, "-o", output], stderr=subprocess.PIPE, text=True, env=ONE_THREAD) as process:
-        said = next((line for line in process.stderr if line.startswith("Task:")), "")
+        while process.poll() is None and not checkpoint_folder(output).exists():
+            time.sleep(0.01)
         start = time.perf_counter()
         try:
             process.wait(kill_after)
         except subprocess.TimeoutExpired:
             process.kill()
             return 0.0, None
-        said += process.stderr.read()
+        said = process.stderr.read()
     if process.returncode:
         raise RuntimeError(said)
     return time.perf_counter() - start, said
@@ -46,7 +49,7 @@ def measure(kind: str, data: Path, target: str, n_kills: int) -> tuple[str, int,
     while killed < n_kills:
         output.unlink(missing_ok=True)
         lasted, said = train(command, output, kill_after=rng.uniform(0, seconds))
-        if said is not None:  # It ended first, because the reference run had to compile.
+        if said is not None:  # It ended first, because the reference run was slower.
             seconds = lasted
             continue
         killed += 1
