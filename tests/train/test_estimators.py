@@ -29,7 +29,8 @@ def table():
 
 @pytest.mark.parametrize("cls", [GrowNetRegressor, GrowNetClassifier])
 def test_scikit_learns_own_checks(cls):
-    random = {"check_sample_weight_equivalence_on_dense_data": "Repeated rows change the holdout and the batches."}
+    reason = "Repeated rows change the holdout and the batches."
+    random = {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
     results = check_estimator(cls(**SMALL | {"n_stages": 1}), expected_failed_checks=random, on_skip=None, on_fail=None)
     assert len(results) > 40
     assert {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"} == {}
