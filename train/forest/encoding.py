@@ -15,7 +15,7 @@ from growboost.train.problem import Problem, Rows
 
 _BIN_SAMPLE = 200_000
 _COARSE_CELLS = 16_384  # Coarse bins keep a histogram to about this many cells,
-_FEWEST_BINS = 63  # unless that would leave a feature fewer bins than this.
+_FEWEST_BINS = 31  # unless that would leave a feature fewer bins than this.
 
 
 @dataclass(frozen=True, eq=False)

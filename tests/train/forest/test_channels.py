@@ -95,4 +95,4 @@ def test_wide_tables_get_coarse_bins_and_few_indicators():
     problem = make_problem(pl.DataFrame(numbers | texts), random.random(300))
     coarse, fine = (encode(problem, 0, coarse).train for coarse in (True, False))
     assert len(coarse.columns) <= 300 + 5 * 300
-    assert (np.diff(coarse.offsets).max(), np.diff(fine.offsets).max()) == (64, 256)
+    assert (np.diff(coarse.offsets).max(), np.diff(fine.offsets).max()) == (32, 256)

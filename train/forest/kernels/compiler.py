@@ -14,7 +14,7 @@ from numba.extending import intrinsic
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
 _DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
-_INNER = _OPTIONS | {"no_cpython_wrapper": True}  # Code that only compiled code calls is quicker to compile.
+_INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}  # Wrappers take time to compile.
 
 inner: Callable[[Callable[..., Any]], Any] = numba.njit(**_INNER)
 threaded: Callable[[Callable[..., Any]], Any] = numba.njit(parallel=True, **_INNER)

@@ -6,7 +6,7 @@ import numpy as np
 from growboost.train.forest.kernels.compiler import add_sums, inner, threaded
 from growboost.train.forest.kernels.layout import COUNT, GRADIENT, HESSIAN, Binned
 
-_BLOCK_FEATURES = 16  # So many features' cells stay in a core's cache.
+_BLOCK_CELLS = 4_096  # Features are summed a block at a time, so that its cells stay in a core's cache.
 _THREADED_VALUES = 1_000_000  # Below this many values, moving cells between cores costs more than threads save.
 
 
@@ -14,7 +14,7 @@ _THREADED_VALUES = 1_000_000  # Below this many values, moving cells between cor
 def build(binned: Binned, slopes: np.ndarray, rows: np.ndarray, histogram: np.ndarray, use_threads: bool) -> None:
     """Sum the `slopes` of `rows`. Each cell adds its rows in order, so threads do not change the result."""
     n_dense = binned.dense.shape[1]
-    n_blocks = max(1, -(-n_dense // _BLOCK_FEATURES))
+    n_blocks = max(1, min(n_dense, -(-len(histogram) // _BLOCK_CELLS)))
     if use_threads and n_dense > 1 and len(rows) * n_dense >= _THREADED_VALUES:
         _add_blocks_at_once(binned.dense, binned.dense_offsets, slopes, rows, histogram, max(n_blocks, 2))
     else:

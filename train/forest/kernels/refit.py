@@ -4,6 +4,8 @@ The leaves of one tree share no rows, so one sweep over the rows serves them all
 of the tree before.
 """
 
+from typing import NamedTuple
+
 import numba
 import numpy as np
 
@@ -14,6 +16,25 @@ from growboost.train.forest.kernels.layout import GRADIENT, HESSIAN, LS, PLAIN, 
 _BLOCK_ROWS = 8_192  # The blocks depend on the rows alone, so threads do not change the order of any sum.
 _MAX_BLOCKS = 32
 _LANES = 4  # Neighbouring rows add to different copies of a sum, so that none waits for the one before.
+
+
+class _Sweep(NamedTuple):
+    """One sweep's arrays: those of `Targets`, and these.
+
+    moved, leaves: (n_rows,) uint16, each row's leaf in the tree before, and in this tree of `n_nodes`
+    effects:       (at least n_nodes, 2), the last steps of the tree before, from `losses.effects`
+    sums:          (n_blocks, at least n_nodes * _LANES, 4)
+    """
+
+    loss: int
+    y: np.ndarray
+    weight: np.ndarray
+    misfit: np.ndarray
+    moved: np.ndarray
+    effects: np.ndarray
+    leaves: np.ndarray
+    n_nodes: int
+    sums: np.ndarray
 
 
 @entry
@@ -41,30 +62,20 @@ def refit(
         for turn in range(len(turns)):
             number = turns[turn, 0]
             tree = nodes[starts[number] : starts[number + 1]]
-            own = leaves[number]
+            sweep = _Sweep(rules.loss, y, weight, misfit, moved, effects, leaves[number], len(tree), sums)
             if rules.threaded and n_blocks > 1:
-                _sweep_at_once(rules.loss, y, weight, misfit, moved, effects, own, len(tree), sums)
+                _sweep_at_once(sweep)
             else:
                 for block in range(n_blocks):
-                    _sweep(rules.loss, y, weight, misfit, moved, effects, own, len(tree), sums, block)
+                    _sweep(sweep, block)
             _step_leaves(tree, rules, sums, turns[turn, 1], turns[turn, 2], effects)
-            moved = own
+            moved = leaves[number]
 
 
 @inner
-def _sweep(
-    loss: int,
-    y: np.ndarray,
-    weight: np.ndarray,
-    misfit: np.ndarray,
-    moved: np.ndarray,
-    effects: np.ndarray,
-    leaves: np.ndarray,
-    n_nodes: int,
-    sums: np.ndarray,
-    block: int,
-) -> None:
+def _sweep(sweep: _Sweep, block: int) -> None:
     """For one block of rows, apply the `effects` of the `moved` leaves, then sum the derivatives by `leaves`."""
+    loss, y, weight, misfit, moved, effects, leaves, n_nodes, sums = sweep
     own = sums[block]
     for index in range(n_nodes * _LANES):
         own[index, GRADIENT] = own[index, HESSIAN] = 0.0
@@ -86,19 +97,9 @@ def _lane(leaf: int, row: int) -> np.int64:
 
 
 @threaded
-def _sweep_at_once(
-    loss: int,
-    y: np.ndarray,
-    weight: np.ndarray,
-    misfit: np.ndarray,
-    moved: np.ndarray,
-    effects: np.ndarray,
-    leaves: np.ndarray,
-    n_nodes: int,
-    sums: np.ndarray,
-) -> None:
-    for block in numba.prange(len(sums)):
-        _sweep(loss, y, weight, misfit, moved, effects, leaves, n_nodes, sums, np.int64(block))
+def _sweep_at_once(sweep: _Sweep) -> None:
+    for block in numba.prange(len(sweep.sums)):
+        _sweep(sweep, np.int64(block))
 
 
 @inner
