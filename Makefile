@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+DATA ?= ../shared/data
 BIN := $(VENV)/bin
 PACKAGES := cli export metrics models report serve tables train
 
@@ -10,7 +11,7 @@ INSTALLED := $(VENV)/installed-$(SOURCES)
 # The install compiles nothing, which halves its time, so Python has to keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint docs hosts install-check environment
+.PHONY: demo test lint docs bench bench-gpu hosts install-check environment
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/flights.py demo
@@ -31,6 +32,19 @@ lint: $(INSTALLED)
 
 docs: $(INSTALLED)
 	$(BIN)/python docs/parameters.py
+
+bench: $(INSTALLED)
+	$(BIN)/pip install --quiet --editable '.[bench]' --config-settings editable_mode=strict
+	$(BIN)/python benchmarks/speed.py
+
+# Needs an NVIDIA GPU, and an environment of its own: CUDA builds of torch, onnxruntime and XGBoost replace the CPU ones.
+bench-gpu:
+	test -x .venv-gpu/bin/python || $(PYTHON) -m venv .venv-gpu
+	.venv-gpu/bin/pip install --quiet '.[gpu,train]' hypothesis pandas pyarrow pytest xgboost
+	.venv-gpu/bin/pytest tests/train/grownet tests/serve/test_gpu.py
+	.venv-gpu/bin/python benchmarks/step.py --device cuda
+	.venv-gpu/bin/python benchmarks/scoring_gpu.py
+	.venv-gpu/bin/python benchmarks/training_gpu.py --data $(DATA)
 
 # Node, an old onnxruntime and the serving clients. The tests that need them are skipped until this has run.
 hosts: $(INSTALLED)

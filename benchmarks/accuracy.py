@@ -31,7 +31,7 @@ from growboost.tables import as_table, conform, to_inputs
 from growboost.train.grownet.settings import GrowNetSettings
 from growboost.train.scoring import score
 
-RANKING_LOSSES = ("auto", "squared_error", "i_divergence", "pairwise", "lambdarank", "softmax")
+RANKING_LOSSES = ("i_divergence", "squared_error", "pairwise", "lambdarank", "softmax")  # The default first.
 CONTROL = {"n_layers": 2}  # What tuning on the validation rows chose for the MLP.
 
 
@@ -82,7 +82,7 @@ def against_catboost(study: Study) -> None:
 def against_one_network(study: Study) -> None:
     def row(table: SuiteTable) -> list:
         error, seconds, model = study.measure(table)
-        recipe = GrowNetSettings(**study.parameters).recipe(model.training.n_rows, len(model.schema.columns), False)
+        recipe = GrowNetSettings(**study.parameters).recipe(model.training.n_rows, model.schema)
         n_outer = len(model.members[0].body.input_weights) + len(model.members[0].body.constant)
 
         def n_weights(n_learners: int, n_layers: int, width: int) -> int:

@@ -25,6 +25,7 @@ from growboost.train.grownet.steps import Correction, Setup
 from growboost.train.grownet.weights import new_learner
 from growboost.train.losses.classification import BinaryLogLoss
 from growboost.train.problem import Problem, Rows
+from growboost.train.run import Listener
 
 N_FEATURES, N_ROWS = 28, 16_384
 
@@ -57,7 +58,7 @@ def seconds(job: Callable[[], object], device: torch.device) -> float:
 
 
 def eager_step(recipe: Recipe, device: torch.device) -> float:
-    model = EagerGrowNet(recipe.n_stages, recipe.d_hidden).to(device)
+    model = EagerGrowNet(recipe.max_learners, recipe.d_hidden).to(device)
     optimiser = torch.optim.Adam(model.parameters(), 1e-4)
     x = torch.randn(recipe.batch_size, N_FEATURES, device=device)
     y = (x[:, :1] > 0).float()
@@ -77,22 +78,22 @@ def our_step(recipe: Recipe, device: torch.device) -> float:
     y = (x.to_numpy()[:, :2].prod(1, keepdims=True) + rng.normal(size=(N_ROWS, 1)) > 0).astype(float)
     schema = Schema("binary", ("y",), tuple(Column(name, "number") for name in x.columns), classes=(0, 1))
     rows, loss, kernels = Rows(x, y, None, None, np.arange(N_ROWS)), BinaryLogLoss(), kernels_for(device)
-    with training_on(device):
+    with training_on(device, Listener()):
         embedding = Embedding(Problem(schema, rows, None, rows), recipe, N_ROWS, kernels, device)
         setup = Setup(recipe, loss, embedding, kernels, device, recipe.batch_size, N_ROWS / recipe.batch_size)
         ensemble = empty_ensemble(setup, torch.zeros(1), seed=0)
-        for _ in range(recipe.n_stages):
+        for _ in range(recipe.max_learners):
             learner = new_learner(ensemble.values.shape, True, 1.0, torch.default_generator)
             ensemble = ensemble.followed_by(learner.copy(device))
         source = RowSource(encode(rows, embedding.blank, schema, loss, 1.0), recipe.batch_size, 1, device)
-        descent, step = Descent(source, rng, 1.0), Correction(setup, ensemble)
+        descent, step = Descent(source, rng, 1.0), Correction(setup, ensemble, 0.3)
         rates = np.full(BLOCK_STEPS * (40 if device.type == "cuda" else 2), 1e-4)
         return seconds(lambda: descent.run(step, rates, lambda _: None), device) / len(rates)
 
 
 def products_alone(recipe: Recipe, device: torch.device) -> float:
     """The step's matrix products, forward and back, each as the largest batched call that does the same arithmetic."""
-    n_rows, width, n_learners = recipe.batch_size, recipe.d_hidden, recipe.n_stages
+    n_rows, width, n_learners = recipe.batch_size, recipe.d_hidden, recipe.max_learners
     pairs = [
         ((1, n_rows, N_FEATURES * max(1, recipe.d_embedding)), n_learners * width),
         ((n_learners * recipe.n_layers, n_rows, width), width),
@@ -102,7 +103,7 @@ def products_alone(recipe: Recipe, device: torch.device) -> float:
         left, right = torch.randn(shape, device=device), torch.randn(shape[0], shape[2], n_columns, device=device)
         out = left @ right
         products += [(left, right, out), (out, right.mT, left.clone()), (left.mT, out, right.clone())]
-    with training_on(device):
+    with training_on(device, Listener()):
         return seconds(lambda: [torch.bmm(a, b, out=out) for _ in range(20) for a, b, out in products], device) / 20
 
 
@@ -111,7 +112,7 @@ def main() -> None:
     parser.add_argument("--device", default="cpu")
     device = pick_device(parser.parse_args().device)
     n_rows = 2048 if device.type == "cuda" else 256
-    paper_shape = {"n_stages": 40, "d_hidden": 16, "batch_size": n_rows}
+    paper_shape = {"max_learners": 40, "d_hidden": 16, "n_layers": 2, "batch_size": n_rows}
     cases = {
         "40 learners of 16, no embedding": GrowNetSettings(**paper_shape, d_embedding=0),
         "40 learners of 16": GrowNetSettings(**paper_shape),
@@ -119,7 +120,7 @@ def main() -> None:
     }
 
     def row(name: str, settings: GrowNetSettings) -> list:
-        recipe = settings.recipe(N_ROWS, N_FEATURES, ranking=False)
+        recipe = settings.recipe(N_ROWS, Schema("binary", ("y",)))
         ours, eager, products = (job(recipe, device) for job in (our_step, eager_step, products_alone))
         return [name, 1e3 * ours, 1e3 * eager, eager / ours, ours / products]
 

@@ -1,5 +1,6 @@
 """`growboost train`."""
 
+import os
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -53,6 +54,8 @@ def train(
     Example:
       growboost train flights.csv --target arr_delay -o model.growboost
     """
+    # torch's idle threads would spin for milliseconds, which on a busy machine starves the thread that they wait for.
+    os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     from growboost.cli.train_messages import Narrator, say_result
     from growboost.tables import ReadOptions
     from growboost.train.job import Job

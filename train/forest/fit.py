@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from growboost.models import Forest, History, Member
+from growboost.train.compiling import on_first_compile
 from growboost.train.forest.course import Course
 from growboost.train.forest.crew import Crew
 from growboost.train.forest.encoding import encode
 from growboost.train.forest.grower import Trees
-from growboost.train.forest.kernels.compiler import on_first_compile
 from growboost.train.forest.plan import Job, Plan
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.problem import Problem

@@ -1,4 +1,9 @@
-"""What a number's curve is made of: a smooth trend, a term for gaps, and one ramp a bin."""
+"""How freely each feature's embedding may move, judged by how the feature bears on the targets.
+
+A parameter's *height* is what it is multiplied by, and so its share of the learning rate. It is small for a
+feature that acts smoothly or not at all, and above 1 for one whose effect is jagged. One height for all would learn
+the noise first.
+"""
 
 import numpy as np
 
@@ -6,11 +11,10 @@ from growboost.models import Curve
 from growboost.train.grownet.knots import curve_positions
 from growboost.train.problem import Problem
 
-# A ramp's height is its share of the learning rate. It runs from MIN_RAMP, for a number that acts smoothly or not at
-# all, to about 1 for one whose effect is jagged. Tall ramps everywhere would learn the noise first.
-MIN_RAMP = 0.03
-MAX_ROUGHNESS = 30.0
-RAMP_POWER = 1.2
+MIN_HEIGHT = 0.02
+MAX_ROUGHNESS = 45.0
+HEIGHT_POWER = 1.2
+LINE_HEIGHT = 0.5
 MAX_SIGNALS = 8
 
 
@@ -33,26 +37,42 @@ def slot_positions(curve: Curve) -> np.ndarray:
 
 def trend(curve: Curve) -> np.ndarray:
     """The standardised number at each slot, smoothly clipped to within 3."""
-    standard = np.interp(slot_positions(curve), np.arange(1, len(curve.knots) + 1), curve.knots)
+    standard = _standard(curve)
     return standard / np.sqrt(1 + standard**2 / 9)
 
 
 def curve_basis(curve: Curve, positions: np.ndarray, signals: np.ndarray) -> np.ndarray:
-    """Return (n_parameters, n_slots), which is square. `positions` are the sample's."""
-    slots = slot_positions(curve)
-    # A ramp rises across its bin and stays up, so a step in one parameter is a step in the curve.
+    """Return (n_slots + 1, n_slots): the trend, the unclipped line, the gap, and a ramp for each bin.
+
+    A ramp rises across its bin and stays up, so a step in one parameter is a step in the curve.
+    """
+    slots, line = slot_positions(curve), _standard(curve)
+    counts, sums = _totals(np.rint(positions).astype(int), signals, len(slots))
+    shares = counts / len(positions)
+    line *= LINE_HEIGHT / max(1.0, np.sqrt(shares @ line**2))
     ramps = (slots - np.arange(1, len(slots) - 1)[:, None]).clip(0, 1)
-    nearest = np.rint(positions).astype(int)
-    counts = np.bincount(nearest, minlength=len(slots))
-    ramps -= (ramps @ counts / len(nearest))[:, None]
-    sums = np.column_stack([np.bincount(nearest, signal, len(slots)) for signal in signals])
-    roughness = _roughness(trend(curve)[1:], counts[1:], sums[1:])
-    height = MIN_RAMP * np.clip(roughness, 1, MAX_ROUGHNESS) ** RAMP_POWER
-    return np.vstack([trend(curve), np.arange(len(slots)) == 0, height * ramps])
+    ramps -= (ramps @ shares)[:, None]
+    height = _height(np.vander(trend(curve)[1:], 3), counts[1:], sums[1:])
+    return np.vstack([trend(curve), line, np.arange(len(slots)) == 0, height * ramps])
 
 
-def _roughness(x: np.ndarray, counts: np.ndarray, sums: np.ndarray) -> float:
-    """The F statistic of the signals' means at the knots against a parabola in `x`: about 1 if it fits them."""
-    root = np.sqrt(counts.clip(min=1))[:, None]
-    design, means = np.vander(x, 3) * root, sums / root
-    return float(np.square(means - design @ np.linalg.lstsq(design, means)[0]).sum() / max(len(x) - 3, 1))
+def level_height(codes: np.ndarray, signals: np.ndarray, n_slots: int) -> float:
+    return _height(np.ones((n_slots, 1)), *_totals(codes, signals, n_slots))
+
+
+def _standard(curve: Curve) -> np.ndarray:
+    return np.interp(slot_positions(curve), np.arange(1, len(curve.knots) + 1), curve.knots)
+
+
+def _totals(slots: np.ndarray, signals: np.ndarray, n_slots: int) -> tuple[np.ndarray, np.ndarray]:
+    sums = np.column_stack([np.bincount(slots, signal, n_slots) for signal in signals])
+    return np.bincount(slots, minlength=n_slots), sums
+
+
+def _height(design: np.ndarray, counts: np.ndarray, sums: np.ndarray) -> float:
+    """The roughness is the F statistic of the slots' mean signals against `design`: about 1 if that explains them."""
+    root = np.sqrt(counts.clip(min=1))[:, None] * (counts > 0)[:, None]
+    means = sums / root.clip(min=1)
+    misfit = means - (design * root) @ np.linalg.lstsq(design * root, means)[0]
+    roughness = np.square(misfit).sum() / max(np.count_nonzero(counts) - design.shape[1], 1)
+    return MIN_HEIGHT * float(np.clip(roughness, 1, MAX_ROUGHNESS)) ** HEIGHT_POWER

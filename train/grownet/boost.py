@@ -11,6 +11,7 @@ from growboost.train.grownet.descent import Descent
 from growboost.train.grownet.optimiser import Trained
 from growboost.train.grownet.schedule import StagePlan
 from growboost.train.grownet.source import RowSource
+from growboost.train.grownet.state import State
 from growboost.train.grownet.steps import Correction, Growth, Setup
 from growboost.train.grownet.weights import Shape, Weights, new_learner
 
@@ -29,17 +30,17 @@ def empty_ensemble(setup: Setup, constant: Tensor, seed: int) -> Trained:
 
 
 def run_stage(
-    setup: Setup, source: RowSource, ensemble: Trained, plan: StagePlan, seed: int, advance: Callable[[int], None]
+    setup: Setup, source: RowSource, state: State, plan: StagePlan, seed: int, advance: Callable[[int], None]
 ) -> Trained:
-    """Return `ensemble` grown by one learner and corrected. Nothing else carries over, so resuming needs no more."""
-    recipe, shape = setup.recipe, ensemble.values.shape
+    """Return the ensemble grown by one learner and corrected. Nothing else carries over, so resuming needs no more."""
+    recipe, ensemble, shape = setup.recipe, state.ensemble, state.ensemble.values.shape
     descent = Descent(source, np.random.default_rng([seed, plan.stage, peers.rank()]), recipe.subsample)
     if shape.n_learners < plan.n_learners:
         weights = new_learner(shape, recipe.stacking, recipe.boost_rate, _generator(seed, plan.stage))
         learner = Trained.starting_at(weights.copy(setup.device))
         descent.run(Growth(setup, ensemble.values, learner), plan.growth, advance)
         ensemble = ensemble.followed_by(learner.values)
-    descent.run(Correction(setup, ensemble), plan.correction, advance)
+    descent.run(Correction(setup, ensemble, state.unexplained), plan.correction, advance)
     return ensemble
 
 

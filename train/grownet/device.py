@@ -10,6 +10,9 @@ import torch
 
 from growboost.models import InputError
 from growboost.train.grownet.kernels import plain
+from growboost.train.run import Listener
+
+_COMPILING = "Compiling GrowNet's loops, which takes about 15 s and happens once on each machine."
 
 # A thread's capture stream and latest graph on each device. Using a new stream or memory pool for each graph would leak
 # GPU memory, and a pool lives only as long as some graph that uses it.
@@ -41,10 +44,12 @@ def kernels_for(device: torch.device) -> ModuleType:
 
 
 @contextmanager
-def training_on(device: torch.device) -> Iterator[None]:
+def training_on(device: torch.device, listener: Listener) -> Iterator[None]:
     """Turn autograd off. On a GPU also allow TF32, work on the capture stream, and explain a lack of memory."""
     if device.type == "cpu":
-        with torch.no_grad():
+        from growboost.train.compiling import on_first_compile  # A GPU has no need of numba.
+
+        with torch.no_grad(), on_first_compile(lambda: listener.warn(_COMPILING)):
             yield
         return
     streams = vars(_thread).setdefault("streams", {})

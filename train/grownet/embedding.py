@@ -12,27 +12,27 @@ import torch
 from torch import Tensor
 
 from growboost.models import Category, Curve, Encoder, InputError, Number
-from growboost.train.features import list_numbers, number_values
-from growboost.train.grownet.basis import curve_basis, slot_positions, target_signals, trend
+from growboost.train.features import category_codes, list_numbers, number_values
+from growboost.train.grownet.basis import curve_basis, level_height, slot_positions, target_signals, trend
 from growboost.train.grownet.knots import curve_positions, place_knots
 from growboost.train.grownet.recipe import Recipe
 from growboost.train.grownet.weights import Weights
 from growboost.train.problem import Problem
 
-MAX_ONE_HOT = 16  # A category with more levels gets learned channels.
-MAX_ONE_HOT_ALONE = 128  # The commonest levels that are kept when there is no embedding.
-D_LEVELS = 8
+MAX_ONE_HOT = 128  # The commonest levels that are kept when there is no embedding.
+D_LEVELS = 8  # The most channels that a category gets.
 MIN_LEVEL_ROWS = 3  # A rarer level of a learned category counts as unknown.
 NO_VALUES = np.empty(0, np.float32)
 
 
 @dataclass(frozen=True, eq=False)
 class _Feature:
-    """A curve has a `basis` (n_slots, n_slots), parameters by slots; a fixed feature has `values` (width, n_slots)."""
+    """A curve has a `basis`, levels have a `height`, and a fixed feature has `values` (width, n_slots)."""
 
     n_slots: int
     width: int
     basis: np.ndarray | None = None
+    height: float = 0.0
     values: np.ndarray | None = None
     droppable: bool = False
 
@@ -45,7 +45,9 @@ class Embedding:
     ) -> None:
         signals = target_signals(problem)
         numbers = [_fit_number(number, problem, recipe, signals) for number in list_numbers(problem)]
-        categories = [_fit_category(index, problem, recipe, n_rows) for index in range(len(problem.schema.categorical))]
+        categories = [
+            _fit_category(index, problem, recipe, signals, n_rows) for index in range(len(problem.schema.categorical))
+        ]
         if not numbers and not categories:
             raise InputError("No column is left to learn from; give the table a column that varies.")
         self.blank = Encoder(tuple(number for number, _ in numbers), tuple(category for category, _ in categories))
@@ -62,16 +64,16 @@ class Embedding:
         return [feature.droppable for feature in self._features]
 
     def initialise(self, weights: Weights, generator: torch.Generator) -> None:
-        """Start each curve as a random multiple of its smoothly clipped number."""
+        """Start each curve as a random multiple of its trend. The more levels, the closer together they start."""
         self._curves(weights.curves)[..., 0].uniform_(-1, 1, generator=generator)
-        weights.levels.uniform_(-0.1, 0.1, generator=generator)
+        weights.levels.uniform_(-1, 1, generator=generator).mul_((self._spreads / self._heights).cpu())
 
     def load(self, weights: Weights) -> None:
         """Fill the table from `weights`."""
         if self.n_curve_values:
             torch.bmm(self._curves(weights.curves), self._basis, out=self._table_curves)
         if self.n_level_values:
-            self._table_levels.copy_(weights.levels)
+            torch.mul(weights.levels, self._heights, out=self._table_levels)
 
     def forward(self, positions: Tensor) -> Tensor:
         """(n_bags, n_rows, n_features) positions to (n_bags, n_rows, n_channels)."""
@@ -85,7 +87,7 @@ class Embedding:
             d_curves = self._curves(self._d_table[: self.n_curve_values])
             torch.bmm(d_curves, self._basis_transposed, out=self._curves(gradient.curves))
         if self.n_level_values:
-            gradient.levels.copy_(self._d_table[self.n_curve_values :])
+            torch.mul(self._d_table[self.n_curve_values :], self._heights, out=gradient.levels)
 
     def encoder(self, bag: int) -> Encoder:
         """Return one bag's part of the table, as last loaded."""
@@ -110,11 +112,16 @@ class Embedding:
         n_slots = max(map(len, bases), default=1)
         basis = np.zeros((len(bases), n_slots, n_slots), np.float32)
         for padded, own in zip(basis, bases, strict=True):
-            padded[: len(own), : len(own)] = own
+            padded[: len(own), : own.shape[1]] = own
         self._curve_shape = (len(bases), self.n_bags * d_embedding, n_slots)
         self.n_curve_values = int(np.prod(self._curve_shape))
-        learned = [feature for feature in self._features if feature.basis is None and feature.values is None]
-        self.n_level_values = self.n_bags * sum(feature.width * feature.n_slots for feature in learned)
+        levels = [feature for feature in self._features if feature.height]
+        sizes = [self.n_bags * feature.width * feature.n_slots for feature in levels]
+        self.n_level_values = sum(sizes)
+        self._heights, self._spreads = (
+            torch.tensor(np.repeat(values, sizes), dtype=torch.float32, device=device)
+            for values in ([own.height for own in levels], [own.n_slots**-0.5 for own in levels])
+        )
 
         n_learned = self.n_curve_values + self.n_level_values
         next_slot = {"curve": 0, "level": self.n_curve_values, "fixed": n_learned}
@@ -154,16 +161,19 @@ def _fit_number(number: Number, problem: Problem, recipe: Recipe, signals: np.nd
     return number, _Feature(n_slots, len(fixed), values=fixed)
 
 
-def _fit_category(index: int, problem: Problem, recipe: Recipe, n_rows: int) -> tuple[Category, _Feature]:
+def _fit_category(
+    index: int, problem: Problem, recipe: Recipe, signals: np.ndarray, n_rows: int
+) -> tuple[Category, _Feature]:
     texts = problem.sample.features[problem.schema.categorical[index].name].rename("text")
     counts = texts.value_counts().sort("count", "text", descending=[True, False])
-    if recipe.d_embedding and len(counts) > MAX_ONE_HOT:
-        # A sample that is a small share of the table sees even a common level only once or twice.
-        min_rows = MIN_LEVEL_ROWS * len(problem.sample) / n_rows
-        levels = tuple(counts["text"].head(max(1, int((counts["count"] >= min_rows).sum()))))
-        return Category(index, levels, NO_VALUES), _Feature(len(levels) + 1, D_LEVELS, droppable=True)
-    counts = counts.head(MAX_ONE_HOT_ALONE)
-    # An unknown level is the average of the known ones.
-    values = np.column_stack([counts["count"].to_numpy() / len(texts), np.eye(len(counts))])
-    values = values[1:] if len(counts) == 2 else values
-    return Category(index, tuple(counts["text"]), NO_VALUES), _Feature(len(counts) + 1, len(values), values=values)
+    if not recipe.d_embedding:
+        counts = counts.head(MAX_ONE_HOT)
+        # An unknown level is the average of the known ones.
+        values = np.column_stack([counts["count"].to_numpy() / len(texts), np.eye(len(counts))])
+        return Category(index, tuple(counts["text"]), NO_VALUES), _Feature(len(counts) + 1, len(values), values=values)
+    # A sample that is a small share of the table sees even a common level only once or twice.
+    is_common = counts["count"] >= MIN_LEVEL_ROWS * len(texts) / n_rows
+    levels = tuple(counts["text"].head(max(1, int(is_common.sum()))))
+    height = level_height(category_codes(texts, levels), signals, len(levels) + 1)
+    feature = _Feature(len(levels) + 1, min(len(levels), D_LEVELS), height=height, droppable=True)
+    return Category(index, levels, NO_VALUES), feature

@@ -34,6 +34,7 @@ def cut_idle_units(setup: Setup, weights: Weights, positions: Tensor) -> Weights
     """Zero the outgoing weights of units that never fire on these rows, or too faintly to matter."""
     shape, cut = weights.shape, weights.copy()
     for k, layer, _, output in _layers(setup, weights, positions):
+        readers: list[tuple[Tensor, Tensor | float]]
         if layer + 1 < shape.n_layers:
             readers = [(cut.weights[layer + 1, :, k], 1.0)]
         else:

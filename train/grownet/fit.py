@@ -37,7 +37,7 @@ def fit_grownet(
     device = pick_device(device_name)
     run.listener.note(f"Training GrowNet on {describe(device)}.")
     n_rows = peers.total(len(problem.train))
-    with training_on(device):
+    with training_on(device, run.listener):
         trainer = _Trainer(problem, recipe_for(n_rows), n_rows, loss, device, run)
         return trainer.finish(trainer.boost())
 
@@ -72,12 +72,12 @@ class _Trainer:
 
     def boost(self) -> State:
         state = State(empty_ensemble(self.setup, self.constant, self.run.seed))
-        constant_error = float(self.train.errors(state.ensemble.values).mean())
+        constant_error = peers.mean(self.train.errors(state.ensemble.values).mean())
         if record := self.run.load():
             state = State.from_record(record, self.setup.device)
         while state.stage < len(self.plans) and not state.stopped:
             plan, advance = self.plans[state.stage], self._progress(state)
-            ensemble = run_stage(self.setup, self.source, state.ensemble, plan, self.run.seed, advance)
+            ensemble = run_stage(self.setup, self.source, state, plan, self.run.seed, advance)
             state = self._judged(replace(state, ensemble=ensemble, stage=plan.stage), constant_error)
             self.run.save(state.to_record())
         self.run.listener.progress("GrowNet", 1.0, self._status(state, state.stage))
@@ -108,11 +108,12 @@ class _Trainer:
         """Return `state` with its newest stage recorded, and stopped if it should be. Every process decides alike."""
         setup = self.setup
         weights = fold_batch_norm(setup, state.ensemble.average, self.train.positions)
-        error = float(self.train.errors(weights).mean())
+        error = peers.mean(self.train.errors(weights).mean())
         sound = bool(weights.flat.isfinite().all()) and error - constant_error <= DIVERGED * (abs(constant_error) + 0.1)
-        if peers.total(not sound):
+        if not sound:
             return replace(state, stopped="diverged")
-        state = replace(state, train=(*state.train, setup.loss.report(error)))
+        unexplained = float(np.clip(error / (constant_error or 1), 0.02, 1))
+        state = replace(state, train=(*state.train, setup.loss.report(error)), unexplained=unexplained)
         if self.valid is None:
             return replace(state, candidates=[Candidate(state.stage, weights, np.array([error]))])
         new = Candidate(state.stage, weights, self.valid.errors(weights))

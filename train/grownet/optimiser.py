@@ -6,6 +6,7 @@ from types import ModuleType
 from torch import Tensor
 
 from growboost.train.grownet import peers
+from growboost.train.grownet.recipe import Pace
 from growboost.train.grownet.weights import Weights
 
 
@@ -31,11 +32,9 @@ class Trained:
 
 
 class Optimiser:
-    """`pace` gives each kind of weight that is trained its multiple of the learning rate, and its weight decay."""
+    """Kinds of weight that `pace` leaves out stay as they are. The processes of a job add up their gradients."""
 
-    def __init__(
-        self, trained: Trained, pace: dict[str, tuple[float, float]], averaging: float, kernels: ModuleType
-    ) -> None:
+    def __init__(self, trained: Trained, pace: Pace, averaging: float, kernels: ModuleType) -> None:
         self.gradient = trained.values.zeros_like()
         self._trained, self._averaging, self._kernels = trained, averaging, kernels
         self._blocks = trained.values.by_block(pace)

@@ -21,3 +21,9 @@ def total(count: int) -> int:
     values = torch.tensor(count)
     add_up_(values)
     return int(values)
+
+
+def mean(value: float) -> float:
+    values = torch.tensor(value, dtype=torch.float64)
+    add_up_(values)
+    return float(values) / n_processes()

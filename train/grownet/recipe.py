@@ -2,16 +2,22 @@
 
 from dataclasses import dataclass, replace
 
-Pace = dict[str, tuple[float, float]]
+from growboost.models import Schema
+
+Pace = dict[str, tuple[float, float]]  # For each kind of weight, its multiple of the learning rate, and its decay.
 _LEARNER_KINDS = ("heads", "input_weights", "weights", "biases")
+GROWTH_PACE: Pace = dict.fromkeys((*_LEARNER_KINDS, "gains"), (1.0, 0.0))
+CURVE_PACE, BOOST_RATE_PACE = 1.5, 0.1
 
 
 @dataclass(frozen=True)
 class Recipe:
-    n_stages: int = 12
-    max_learners: int | None = None
+    """The defaults suit a table of about 15,000 rows."""
+
+    n_stages: int = 14
+    max_learners: int | None = 8
     d_hidden: int = 64
-    n_layers: int = 2
+    n_layers: int = 1
     n_bags: int = 1
     second_order: bool = True
     stacking: bool = True
@@ -20,53 +26,80 @@ class Recipe:
     correct_every: int = 1
     batch_norm: bool = False
     subsample: float = 1.0
-    grow_epochs: float = 1.0
-    correct_epochs: float = 4.0
+    grow_epochs: float = 0.25
+    correct_epochs: float = 1.5
     batch_size: int = 256
-    learning_rate: float = 0.01
+    learning_rate: float = 0.015
     correct_rate: float = 1.0
     schedule: str = "cosine"
-    weight_decay: float = 1 / 6
+    weight_decay: float = 0.15
     average_epochs: float = 1.5
     dropout: float = 0.2
-    growth_dropout: float = 0.0
-    learner_dropout: float = 0.0
-    gap_dropout: float = 0.01
+    gap_dropout: float = 0.16
     d_embedding: int = 4
-    n_bins: int = 48
+    n_bins: int = 64
     huber_delta: float = 1.0
-    patience: int | None = None
+    patience: int | None = 4
     last_stage: int | None = None
 
-    def growth_pace(self, epoch_steps: float) -> Pace:
-        return dict.fromkeys((*_LEARNER_KINDS, "gains"), (1.0, 0.0))
-
-    def correction_pace(self, epoch_steps: float, n_learners: int) -> Pace:
+    def correction_pace(self, epoch_steps: float) -> Pace:
         decay = self.weight_decay / (epoch_steps * self.learning_rate)
-        pace = dict.fromkeys(("curves", "levels", *_LEARNER_KINDS), (1.0, decay))
-        pace |= dict.fromkeys(("constant", "gains"), (1.0, 0.0))
-        return pace | {"boost_rates": (1.0, decay)} if self.learn_boost_rates else pace
+        return {
+            **dict.fromkeys(("levels", *_LEARNER_KINDS), (1.0, decay)),
+            **dict.fromkeys(("constant", "gains"), (1.0, 0.0)),
+            "curves": (CURVE_PACE, decay),
+            "boost_rates": (BOOST_RATE_PACE * self.learn_boost_rates, 0.0),
+        }
 
 
-def preset_recipe(preset: str, n_rows: int, n_columns: int, ranking: bool) -> Recipe:
+def preset_recipe(preset: str, n_rows: int, schema: Schema) -> Recipe:
     if preset == "paper":
-        return _paper(n_columns, ranking)
-    recipe = Recipe(batch_size=2048 if n_rows > 100_000 else min(256, max(32, n_rows // 16)))
+        return _paper(len(schema.columns), schema.task == "ranking")
+    recipe = _sized(n_rows)
+    if schema.quantiles:  # The model would take dropout's noise for the target's, and widen its intervals.
+        recipe = replace(recipe, dropout=0.0, gap_dropout=0.0)
+    if schema.task == "ranking":  # Grades are noisy, and so is the NDCG that patience would watch.
+        recipe = replace(recipe, d_embedding=2, gap_dropout=2.5 * recipe.gap_dropout, patience=None)
     if preset == "fast":
-        return replace(recipe, n_stages=4)
+        return replace(recipe, n_stages=recipe.n_stages * 4 // 7, max_learners=4, d_hidden=Recipe.d_hidden)
     return replace(recipe, n_bags=4) if preset == "best" else recipe
+
+
+def _sized(n_rows: int) -> Recipe:
+    """More rows call for wider learners, larger and gentler steps, fewer epochs and less noise.
+
+    A small table gets more stages, since each of its epochs is only a few steps.
+    """
+
+    def shrink(beyond: int, power: float) -> float:
+        return min(1.0, beyond / n_rows) ** power
+
+    epochs = shrink(100_000, 0.25)
+    batch_size = 64 * round(Recipe.batch_size / 64 / shrink(15_000, 0.5))
+    n_stages = round(Recipe.n_stages * min(3.0, max(1.0, 6000 / n_rows) ** 0.5))
+    return Recipe(
+        n_stages=n_stages,
+        patience=round(0.3 * n_stages),
+        d_hidden=64 if n_rows < 100_000 else 128,
+        grow_epochs=Recipe.grow_epochs * epochs,
+        correct_epochs=Recipe.correct_epochs * epochs,
+        average_epochs=Recipe.average_epochs * epochs,
+        batch_size=min(batch_size, max(32, n_rows // 16), 8192),
+        learning_rate=Recipe.learning_rate * shrink(30_000, 0.3),
+        gap_dropout=Recipe.gap_dropout * shrink(30_000, 1.0),
+    )
 
 
 def _paper(n_columns: int, ranking: bool) -> Recipe:
     epochs = 2.0 if ranking else 1.0
     return Recipe(
         n_stages=40,
+        max_learners=None,
         d_hidden=max(8, n_columns // 2),
+        n_layers=2,
         batch_norm=True,
-        boost_rate=1.0,
         grow_epochs=epochs,
         correct_epochs=epochs,
-        max_learners=None,
         batch_size=10_000 if ranking else 2048,
         learning_rate=0.005,
         correct_rate=0.5,
@@ -74,8 +107,7 @@ def _paper(n_columns: int, ranking: bool) -> Recipe:
         weight_decay=0.0,
         average_epochs=0.0,
         dropout=0.0,
-        growth_dropout=0.0,
-        learner_dropout=0.0,
+        gap_dropout=0.0,
         d_embedding=0,
         patience=None,
     )

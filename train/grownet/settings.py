@@ -3,11 +3,12 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
-from growboost.models import InputError
+from growboost.models import InputError, Schema
 from growboost.train.grownet.recipe import Recipe, preset_recipe
 from growboost.train.problem import Problem
 from growboost.train.run import Run
@@ -67,11 +68,9 @@ class GrowNetSettings(Settings):
     weight_decay: float | Auto = option("auto", "How far weights decay in an epoch at the full rate.", Range(0, 10))
     average_epochs: float | Auto = option("auto", "The span of the weights' moving average; 0 turns it off.", _EPOCHS)
     dropout: float | Auto = option("auto", "The share of units hidden from the heads in correction.", _SHARE)
-    growth_dropout: float | Auto = option("auto", "The same for a new learner's fit.", _SHARE)
-    learner_dropout: float | Auto = option(
-        "auto", "The share of learners left out of a row's score in correction.", _SHARE
+    gap_dropout: float | Auto = option(
+        "auto", "Values shown as gaps in correction, times the share of the error that is left.", _SHARE
     )
-    gap_dropout: float | Auto = option("auto", "The share of values shown as gaps in correction.", _SHARE)
     d_embedding: int | Auto = option(
         "auto", "Learned channels a number; 0 turns the embedding off.", Range(0, 64, whole=True)
     )
@@ -98,16 +97,13 @@ class GrowNetSettings(Settings):
     def implies_regression(self) -> bool:
         return self.loss in REGRESSION_LOSSES or super().implies_regression()
 
-    def recipe(self, n_rows: int, n_columns: int, ranking: bool) -> Recipe:
+    def recipe(self, n_rows: int, schema: Schema) -> Recipe:
         given = {field.name: getattr(self, field.name) for field in dataclasses.fields(Recipe)}
         given = {name: value for name, value in given.items() if value != "auto"}
-        return dataclasses.replace(preset_recipe(self.preset, n_rows, n_columns, ranking), **given)
+        return dataclasses.replace(preset_recipe(self.preset, n_rows, schema), **given)
 
     def fit_members(self, problem: Problem, run: Run) -> Fit:
         from growboost.train.grownet.fit import fit_grownet
 
-        def recipe_for(n_rows: int) -> Recipe:
-            return self.recipe(n_rows, len(problem.schema.columns), problem.schema.task == "ranking")
-
-        members, recipe = fit_grownet(problem, recipe_for, self.loss, self.device, run)
+        members, recipe = fit_grownet(problem, partial(self.recipe, schema=problem.schema), self.loss, self.device, run)
         return Fit(members, dataclasses.replace(self, **dataclasses.asdict(recipe)))

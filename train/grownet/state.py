@@ -1,6 +1,6 @@
 """All that one stage hands to the next, and its form in a checkpoint."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,17 @@ from growboost.train.grownet.weights import Shape, Weights
 
 @dataclass(frozen=True)
 class State:
-    """`train` and `valid` hold the error after each stage. `stopped` says why no further stage will run."""
+    """`train` and `valid` hold the error after each stage. `stopped` says why no further stage will run.
+
+    `unexplained` is the training error over the best constant's; before the first stage it is a middling guess.
+    """
 
     ensemble: Trained
     stage: int = 0
     candidates: list[Candidate] = field(default_factory=list)
     train: tuple[float, ...] = ()
     valid: tuple[float, ...] = ()
+    unexplained: float = 0.3
     stopped: str = ""
 
     def to_record(self) -> dict[str, Any]:
@@ -38,4 +42,4 @@ class State:
 
         ensemble = Trained(*(weights(*part) for part in record["ensemble"]))
         candidates = [Candidate(stage, weights(*kept), errors) for stage, kept, errors in record["candidates"]]
-        return cls(**record | {"ensemble": ensemble, "candidates": candidates})
+        return replace(cls(**record), ensemble=ensemble, candidates=candidates)

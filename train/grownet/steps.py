@@ -11,7 +11,7 @@ from growboost.train.grownet import peers
 from growboost.train.grownet.embedding import Embedding
 from growboost.train.grownet.learners import Learners
 from growboost.train.grownet.optimiser import Optimiser, Trained
-from growboost.train.grownet.recipe import Recipe
+from growboost.train.grownet.recipe import GROWTH_PACE, Pace, Recipe
 from growboost.train.grownet.weights import Weights
 from growboost.train.losses import Loss
 
@@ -40,7 +40,7 @@ class Step(ABC):
     It draws no random numbers. Its dropout masks serve many batches, whose rows are shuffled, until `redraw`.
     """
 
-    def __init__(self, setup: Setup, trained: Trained, pace: dict[str, tuple[float, float]], averaging: float) -> None:
+    def __init__(self, setup: Setup, trained: Trained, pace: Pace, averaging: float) -> None:
         shape = trained.values.shape
         self.setup, self.weights = setup, trained.values
         self.learners = setup.learners(trained.values)
@@ -49,7 +49,8 @@ class Step(ABC):
         self.row_share = 1 / (setup.batch_size * peers.n_processes())
 
     @abstractmethod
-    def redraw(self, generator: torch.Generator) -> None: ...
+    def redraw(self, generator: torch.Generator) -> None:
+        """Draw new dropout masks."""
 
     @abstractmethod
     def differentiate(self, positions: Tensor, weight: Tensor, y: Tensor) -> None:
@@ -64,13 +65,13 @@ class Growth(Step):
     """Fit one new learner to -gradient / hessian of the fixed ensemble, by least squares weighted by the hessian."""
 
     def __init__(self, setup: Setup, ensemble: Weights, learner: Trained) -> None:
-        super().__init__(setup, learner, setup.recipe.growth_pace(setup.epoch_steps), averaging=1.0)
+        super().__init__(setup, learner, GROWTH_PACE, averaging=1.0)
         setup.embedding.load(ensemble)
         self.constant = ensemble.constant.expand(-1, setup.batch_size, -1)
         self.ensemble = setup.learners(ensemble) if ensemble.shape.n_learners else None
 
     def redraw(self, generator: torch.Generator) -> None:
-        _draw_mask(self.mask, self.setup.recipe.growth_dropout, generator)
+        """The Newton fit is too short to need dropout."""
 
     def differentiate(self, positions: Tensor, weight: Tensor, y: Tensor) -> None:
         loss = self.setup.loss
@@ -89,41 +90,36 @@ class Growth(Step):
 
 
 class Correction(Step):
-    """Train the embedding, every learner and every boost rate together, on the task's own loss."""
+    """Train the embedding, every learner and every boost rate together, on the task's own loss.
 
-    def __init__(self, setup: Setup, ensemble: Trained) -> None:
-        recipe, shape = setup.recipe, ensemble.values.shape
+    `unexplained` is the share of the constant's error that is left. A noisy table gains from hiding many of its
+    values, and a clean one loses, so the dropout of values follows it.
+    """
+
+    def __init__(self, setup: Setup, ensemble: Trained, unexplained: float) -> None:
+        recipe, device = setup.recipe, setup.device
         averaging = 1 / max(1.0, recipe.average_epochs * setup.epoch_steps)
-        super().__init__(setup, ensemble, recipe.correction_pace(setup.epoch_steps, shape.n_learners), averaging)
-        self.kept = torch.ones(shape.n_bags, shape.n_learners, setup.batch_size, 1, device=setup.device)
-        self.known_share = 1 - recipe.gap_dropout * torch.tensor(setup.embedding.droppable(), device=setup.device)
-        self.known = torch.ones(shape.n_bags, setup.batch_size, len(self.known_share), device=setup.device)
+        super().__init__(setup, ensemble, recipe.correction_pace(setup.epoch_steps), averaging)
+        self.known_share = 1 - recipe.gap_dropout * unexplained * torch.tensor(
+            setup.embedding.droppable(), device=device
+        )
+        self.known = torch.ones(recipe.n_bags, setup.batch_size, len(self.known_share), device=device)
 
     def redraw(self, generator: torch.Generator) -> None:
-        recipe = self.setup.recipe
-        _draw_mask(self.mask, recipe.dropout, generator)
         self.known.uniform_(generator=generator).lt_(self.known_share)
-        if recipe.learner_dropout:
-            self.kept.uniform_(generator=generator)
-            kept = (self.kept >= recipe.learner_dropout) | (self.kept == self.kept.amax(1, keepdim=True))
-            torch.div(kept, kept.float().mean(1, keepdim=True), out=self.kept)
+        if dropout := self.setup.recipe.dropout:
+            self.mask.uniform_(generator=generator).ge_(dropout).div_(1 - dropout)
 
     def differentiate(self, positions: Tensor, weight: Tensor, y: Tensor) -> None:
         embedding, weights, gradient = self.setup.embedding, self.weights, self.optimiser.gradient
         positions = positions * self.known  # Position 0 is the slot of a gap or an unknown category.
         embedding.load(weights)
         outputs = self.learners.forward(embedding.forward(positions), mask=self.mask, training=True)
-        rates = weights.boost_rates * self.kept
-        raw = (outputs * rates).sum(1).add_(weights.constant)
+        raw = (outputs * weights.boost_rates).sum(1).add_(weights.constant)
 
         d_raw = (self.setup.loss.gradient(raw.flatten(0, 1), y) * (weight * self.row_share)).reshape(raw.shape)
         torch.sum(d_raw, 1, keepdim=True, out=gradient.constant)
-        torch.sum(outputs.mul_(self.kept).mul_(d_raw[:, None]), (2, 3), keepdim=True, out=gradient.boost_rates)
-        d_shares = self.learners.backward(d_raw[:, None] * rates, gradient)
+        torch.sum(outputs.mul_(d_raw[:, None]), (2, 3), keepdim=True, out=gradient.boost_rates)
+        d_shares = self.learners.backward(d_raw[:, None] * weights.boost_rates, gradient)
         if embedding.n_curve_values or embedding.n_level_values:
             embedding.backward(positions, self.learners.input_gradient(d_shares), gradient)
-
-
-def _draw_mask(mask: Tensor, dropout: float, generator: torch.Generator) -> None:
-    if dropout:
-        mask.uniform_(generator=generator).ge_(dropout).div_(1 - dropout)

@@ -28,9 +28,9 @@ def choose_loss(loss: str | Callable, schema: Schema, huber_delta: float, device
         "binary": {"log_loss": classification.BinaryLogLoss},
         "multiclass": {"log_loss": classification.SoftmaxLogLoss},
         "ranking": {
+            "i_divergence": ranking.IDivergenceLoss,
             "squared_error": ranking.SquaredGradeLoss,
             "pairwise": ranking.PairwiseLoss,
-            "i_divergence": ranking.IDivergenceLoss,
             "lambdarank": ranking.LambdaRankLoss,
             "softmax": ranking.ListwiseLoss,
         },

@@ -14,8 +14,8 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 
 from growboost.metrics import rmse
 from growboost.models import InputError
+from growboost.train.compiling import on_first_compile
 from growboost.train.forest import crew, grower
-from growboost.train.forest.kernels.compiler import on_first_compile
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.run import Listener, Run
 from growboost.train.scoring import score

@@ -13,7 +13,7 @@ from growboost.train.losses import Loss
 X, SIGNAL = make_features(800, seed=0)
 NEW, NEW_SIGNAL = make_features(2000, seed=1)
 NOISE = np.random.default_rng(2).normal(size=2800) / 2
-SMALL = {"n_stages": 2, "d_hidden": 16, "device": "cpu"}
+SMALL = {"n_stages": 2, "correct_epochs": 8, "d_hidden": 16, "device": "cpu"}
 
 
 def shipped(estimator, method="predict"):
@@ -37,12 +37,12 @@ def explained(scores, truth=NEW_SIGNAL):
         {"stacking": False},
         {"correct_every": 0, "grow_epochs": 8},
         {"correct_every": 2},
-        {"n_layers": 1},
+        {"n_layers": 2},
         {"n_layers": 4},
         {"d_hidden": 7},
         {"batch_norm": True},
         {"subsample": 0.6},
-        {"d_embedding": 0, "correct_epochs": 8},
+        {"d_embedding": 0},
         {"n_bins": 1, "dropout": 0, "average_epochs": 0, "schedule": "constant", "batch_size": 37},
         {"preset": "fast"},
         {"preset": "best"},

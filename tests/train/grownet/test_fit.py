@@ -17,7 +17,7 @@ from growboost.train.grownet.source import StreamedRows
 from growboost.train.run import Checkpoints, Listener, Run
 from growboost.train.scoring import score
 
-SMALL = {"n_stages": 3, "d_hidden": 16, "device": "cpu"}
+SMALL = {"n_stages": 3, "correct_epochs": 6, "d_hidden": 16, "device": "cpu"}
 
 
 def fit(problem, run=None, **parameters):

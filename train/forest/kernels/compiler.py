@@ -1,14 +1,12 @@
 """How the loops are compiled."""
 
 import hashlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
 from llvmlite import ir
-from numba.core import event
 from numba.extending import intrinsic
 
 _SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
@@ -25,23 +23,6 @@ def entry(function: Callable[..., Any]) -> Any:
     # numba names its cache after the function, and would not notice a change in another file's callee.
     function.__qualname__ += f"_{_DIGEST}"
     return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
-
-
-@contextmanager
-def on_first_compile(action: Callable[[], None]) -> Iterator[None]:
-    """Call `action` once, as soon as anything in the block has to be compiled and is not found on disk."""
-    pending = [action]
-
-    class Watcher(event.Listener):
-        def on_start(self, _: event.Event) -> None:
-            if pending:
-                pending.pop()()
-
-        def on_end(self, _: event.Event) -> None:
-            pass
-
-    with event.install_listener("numba:compile", Watcher()):
-        yield
 
 
 def _add_sums(_: Any, sums: Any, index: Any, gradient: Any, hessian: Any, count: Any) -> Any:

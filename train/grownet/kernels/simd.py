@@ -13,6 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
 LANES = 16
+_intrinsic: Any = intrinsic  # Its own annotations miscount the arguments of a call.
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -30,7 +31,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return cgutils.get_item_pointer(context, builder, signature.args[0], matrix, arguments[1:3])
 
 
-@intrinsic
+@_intrinsic
 def _load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments)
@@ -39,7 +40,7 @@ def _load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
     return _vector(matrix, types.intp, types.intp), generate
 
 
-@intrinsic
+@_intrinsic
 def _store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         address = _address(context, builder, signature, arguments)
@@ -48,7 +49,7 @@ def _store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
     return types.void(matrix, types.intp, types.intp, _vector), generate
 
 
-@intrinsic
+@_intrinsic
 def _scale_add(_: Any, matrix: Any, row: Any, column: Any, vector: Any, total: Any) -> Any:
     """`matrix[row, column] * vector + total`."""
 
