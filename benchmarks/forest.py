@@ -6,7 +6,6 @@ fastrgf      10,000 leaves, beside FastRGF on the same threads
 rows         ten times the rows: time and peak memory
 wide         many columns, categories and classes
 accuracy     the defaults against the reference's errors on the real tables
-blend        the best blend against the best tree library on the real tables (slow)
 graph        the graph against the trainer, on test rows and beside each threshold
 """
 
@@ -160,10 +159,6 @@ def accuracy(arguments: argparse.Namespace) -> None:
     compare(tables, ("reference_rgf",), "RGF", "default")
 
 
-def blend(arguments: argparse.Namespace) -> None:
-    compare(chosen_tables(arguments), suite.PEERS, "Blend", "best")
-
-
 def graph(arguments: argparse.Namespace) -> None:
     def result(table: suite.SuiteTable) -> tuple[Any, ...]:
         model = table.fit("RGF", max_leaf=1_000, preset="fast").model_
@@ -193,7 +188,7 @@ def graph(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    checks = {check.__name__: check for check in (golden, reference, fastrgf, rows, wide, accuracy, blend, graph)}
+    checks = {check.__name__: check for check in (golden, reference, fastrgf, rows, wide, accuracy, graph)}
     parser = suite.parser(__doc__)
     parser.add_argument("check", choices=checks)
     parser.add_argument("file", nargs="?", type=Path, help="the golden values")
