@@ -136,27 +136,18 @@ def chosen_tables(arguments: argparse.Namespace) -> list[suite.SuiteTable]:
     return [table for table in tables if not arguments.tables or table.name in arguments.tables]
 
 
-def compare(tables: list[suite.SuiteTable], peers: tuple[str, ...], kind: str, preset: str) -> None:
+def accuracy(arguments: argparse.Namespace) -> None:
     ratios = []
 
-    def results() -> Iterator[tuple[Any, ...]]:
-        for table in tables:
-            model, seconds = suite.timed(lambda table=table: table.fit(kind, preset=preset))
-            test = table.part("test")
-            error = table.error(test, table.scores(model, test.x))
-            ratios.append(error / min(table.peer_errors[peer] for peer in peers))
-            yield table.name, seconds, error, ratios[-1], error / table.peer_errors["lightgbm"]
+    def result(table: suite.SuiteTable) -> tuple[Any, ...]:
+        test = table.part("test")
+        error = table.error(test, table.scores(table.fit("RGF"), test.x))
+        ratios.append(error / table.peer_errors["reference_rgf"])
+        return table.name, ratios[-1], error / table.peer_errors["lightgbm"]
 
-    suite.print_table(
-        ["Table", "Seconds", "Test error", f"Over best of {', '.join(peers)}", "Over LightGBM"], results()
-    )
-    wins = sum(ratio < 1 for ratio in ratios)
-    print(f"\nScore {suite.suite_score(ratios):.3f}; lower on {wins} of {len(ratios)}; worst {max(ratios):.3f}.")
-
-
-def accuracy(arguments: argparse.Namespace) -> None:
     tables = [table for table in chosen_tables(arguments) if "reference_rgf" in table.peer_errors]
-    compare(tables, ("reference_rgf",), "RGF", "default")
+    suite.print_table(["Table", "Error over rgf_python's", "Over LightGBM's"], map(result, tables))
+    print(f"\nScore {suite.suite_score(ratios):.3f}.")
 
 
 def graph(arguments: argparse.Namespace) -> None:

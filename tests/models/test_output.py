@@ -1,0 +1,44 @@
+import errno
+
+import pytest
+
+from growboost.models import InputError, atomic_output, check_output
+
+
+@pytest.fixture
+def earlier(tmp_path):
+    (tmp_path / "out").write_text("earlier")
+    return tmp_path / "out"
+
+
+@pytest.mark.parametrize(
+    ("fault", "raised"), [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(errno.ENOSPC, "No space"), InputError)]
+)
+def test_a_failed_write_leaves_only_the_earlier_file(earlier, fault, raised):
+    with pytest.raises(raised), atomic_output(earlier) as scratch:
+        scratch.write_text("half")
+        raise fault
+    assert list(earlier.parent.iterdir()) == [earlier]
+    assert earlier.read_text() == "earlier"
+
+
+def test_a_write_goes_through_a_link_and_keeps_the_files_permissions(earlier):
+    earlier.chmod(0o600)
+    link = earlier.with_name("link")
+    link.symlink_to(earlier)
+    with atomic_output(link) as scratch:
+        scratch.write_text("later")
+    assert link.is_symlink()
+    assert (earlier.read_text(), earlier.stat().st_mode & 0o777) == ("later", 0o600)
+
+
+def test_unusable_outputs_are_refused_at_once(earlier):
+    earlier.with_name("alias").symlink_to(earlier)
+    cases = {
+        earlier.with_name("alias"): "is also an input",
+        earlier.parent: "is a folder",
+        earlier.parent / "absent" / "out": "Cannot write",
+    }
+    for path, message in cases.items():
+        with pytest.raises(InputError, match=message):
+            check_output(path, [earlier])
