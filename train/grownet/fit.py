@@ -26,7 +26,6 @@ from growboost.train.run import Run
 
 TRAIN_JUDGE_ROWS = 4096
 MAX_JUDGE_VALUES = 20_000_000
-MIN_EPOCH_STEPS = 16  # However small the table, a learner needs some steps to get anywhere.
 DIVERGED = 10  # A training error this many times the best constant's means that training has blown up.
 
 
@@ -57,7 +56,7 @@ class _Trainer:
         table = encode(problem.train, embedding.blank, schema, loss, mean_weight)
 
         batch_size = _batch_size(recipe, table)
-        epoch_steps = max(MIN_EPOCH_STEPS, n_rows / peers.total(batch_size))
+        epoch_steps = max(recipe.min_epoch_steps, n_rows / peers.total(batch_size))
         self.setup = Setup(recipe, loss, embedding, kernels, device, batch_size, epoch_steps)
         self.source = open_source(table, batch_size, recipe.n_bags, device)
         self.plans = plan_stages(recipe, epoch_steps)[: recipe.last_stage]

@@ -28,6 +28,7 @@ class Recipe:
     subsample: float = 1.0
     grow_epochs: float = 0.25
     correct_epochs: float = 1.5
+    min_epoch_steps: int = 16
     batch_size: int = 256
     learning_rate: float = 0.015
     correct_rate: float = 1.0
@@ -100,6 +101,7 @@ def _paper(n_columns: int, ranking: bool) -> Recipe:
         batch_norm=True,
         grow_epochs=epochs,
         correct_epochs=epochs,
+        min_epoch_steps=1,
         batch_size=10_000 if ranking else 2048,
         learning_rate=0.005,
         correct_rate=0.5,

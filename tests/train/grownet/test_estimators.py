@@ -46,7 +46,7 @@ def explained(scores, truth=NEW_SIGNAL):
         {"n_bins": 1, "dropout": 0, "average_epochs": 0, "schedule": "constant", "batch_size": 37},
         {"preset": "fast"},
         {"preset": "best"},
-        {"preset": "paper", "n_stages": 8},
+        {"preset": "paper", "n_stages": 8, "batch_size": 64},
         {"loss": "absolute_error"},
         {"loss": "huber"},
     ],
