@@ -10,16 +10,11 @@ from growboost.train.checkpoints import CheckpointFolder, checkpoint_folder
 from growboost.train.labels import Roles
 from growboost.train.parameters import settings_as_json
 from growboost.train.pipeline import fit_model
-from growboost.train.prepare import Prepared, check_reach, prepare
+from growboost.train.prepare import check_reach, prepare
 from growboost.train.processes import Processes, SharedCheckpoints
 from growboost.train.reading import Source
 from growboost.train.run import Listener, Run
 from growboost.train.settings import Settings
-
-
-class JobListener(Listener):
-    def understood(self, prepared: Prepared) -> None:
-        """Called once, when the table has been read and before training starts."""
 
 
 @dataclass(eq=False)
@@ -34,10 +29,10 @@ class Job:
     processes: Processes = field(default_factory=Processes.from_environment)
     _store: CheckpointFolder | None = None
 
-    def run(self, listener: JobListener) -> Model:
+    def run(self, listener: Listener) -> Model:
         """Train and write the model. Under torchrun, only the first process writes, and only its listener hears."""
         processes = self.processes
-        listener = listener if processes.is_first else JobListener()
+        listener = listener if processes.is_first else Listener()
         check_reach(self.roles, self.settings, processes)
         table = open_table(self.data, self.read)
         self._check_output(table.files)
@@ -46,7 +41,6 @@ class Job:
             run = Run(processes.from_first(self.settings.seed), listener)
             open_valid = None if self.valid is None else self._open_valid
             prepared = prepare(Source(table), open_valid, self.roles, self.settings, run, processes)
-            listener.understood(prepared)
 
             settings = [settings_as_json(self.settings), run.seed, processes.size]
             store = self._store = CheckpointFolder(checkpoint_folder(self.output), prepared.identity, settings)

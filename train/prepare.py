@@ -13,6 +13,7 @@ from growboost.train.dataset import Dataset, read_dataset, read_validation
 from growboost.train.holdout import latest_holdout, random_holdout
 from growboost.train.labels import Roles
 from growboost.train.leak import leaking_columns
+from growboost.train.overview import overview
 from growboost.train.problem import Problem
 from growboost.train.processes import Processes
 from growboost.train.reading import Source, in_memory_if_small
@@ -33,17 +34,12 @@ class Timeline:
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """A problem, and what the user should be told about how it was made.
-
-    reason:   why the task was inferred, in words that follow the target's name; empty if it was given
-    identity: JSON data that differs for any other rows, or the same rows in another order
-    """
+    """`identity` is JSON data that differs for any other rows, or the same rows in another order."""
 
     table: Table
     problem: Problem
     timeline: Timeline | None
     training: Training
-    reason: str
     identity: list[str]
 
 
@@ -98,7 +94,8 @@ def prepare(
     if time is not None and data.times is not None:
         whole = Problem(schema, processes.share(data.rows), None, data.sample)
         timeline = Timeline(time, whole, recency_weights(data.rows.position, data.times))
-    return Prepared(source.table, problem, timeline, training, data.reason, [*identity, split])
+    run.listener.note(overview(schema, training, data.reason, timeline is not None))
+    return Prepared(source.table, problem, timeline, training, [*identity, split])
 
 
 def check_reach(roles: Roles, settings: Settings, processes: Processes) -> None:
