@@ -3,23 +3,21 @@
 import logging
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self, cast
 
 import numpy as np
 import polars as pl
-from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
-from sklearn.utils import Tags, check_array
+from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_is_fitted
 
 from growboost.metrics import ndcg
 from growboost.metrics.classification import decide
 from growboost.models import InputError, Model, Schema, Task
 from growboost.tables import Table, as_table, conform
-from growboost.tables.names import check_width
-from growboost.train.labels import Roles
+from growboost.train.arguments import as_series, checked_table, has_names, labelled_source, name_roles, own_name
 from growboost.train.pipeline import fit_model
 from growboost.train.prepare import prepare
 from growboost.train.processes import Processes
@@ -68,40 +66,41 @@ class _Estimator(BaseEstimator):
         settings.check()
         if (valid["X"] is None) != (valid["y"] is None):
             raise InputError("X_val and y_val go together; pass both or neither.")
-        table = as_table(_checked(train["X"]))
+        table = as_table(checked_table(train["X"]))
+        for name in ("model_", "feature_names_in_"):  # If this fit fails, the last one's model must not seem its own.
+            self.__dict__.pop(name, None)
         self._columns = tuple(table.columns)
         self.n_features_in_ = len(self._columns)
-        self.__dict__.pop("feature_names_in_", None)
-        if _has_names(train["X"]):
+        if has_names(train["X"]):
             self.feature_names_in_ = np.array(self._columns, dtype=object)
 
-        targets = self._targets(train["y"])
-        names = [_unused(name, self._columns) for name in (*targets.columns, "weight", "group")]
-        roles = Roles(
-            targets=tuple(names[:-2]),
-            task=self._task,
-            weight=None if train["weight"] is None and valid["weight"] is None else names[-2],
-            group=None if train["group"] is None else names[-1],
-            time=time,
-            categorical=tuple(categorical),
-        )
+        targets, weighted = self._targets(train["y"]), train["weight"] is not None or valid["weight"] is not None
+        roles = name_roles(table, targets, train["group"], train["weight"], weighted)
+        declared = (categorical,) if isinstance(categorical, str) else tuple(categorical)
+        if not all(isinstance(name, str) for name in (time, *declared)):
+            raise InputError("time and categorical take columns by name; an array's are 'column_1' and so on.")
+        roles = replace(roles, task=self._task, time=time, categorical=declared)
 
         def open_valid(schema: Schema) -> Source:
-            return _source(self._table(valid["X"]), self._targets(valid["y"]), valid, roles)
+            features, labels = self._table(valid["X"]), self._targets(valid["y"])
+            return labelled_source(features, labels, valid["group"], valid["weight"], roles)
 
-        source = _source(table, targets, train, roles)
+        source = labelled_source(table, targets, train["group"], train["weight"], roles)
         run = Run(settings.seed(), _LogListener(bool(getattr(self, "verbose", False))))
         prepared = prepare(source, None if valid["X"] is None else open_valid, roles, settings, run, Processes())
-        self.model_ = fit_model(prepared, settings, run)
+        model = fit_model(prepared, settings, run)
+        if roles.weight != own_name(train["weight"]):  # No column holds these weights, so `evaluate` must seek none.
+            model = replace(model, schema=replace(model.schema, weight=None))
+        self.model_ = model
         return self
 
     def _targets(self, y: Any) -> pl.DataFrame:
-        return _series(_required(y), "target").to_frame()
+        return as_series(_required(y), "target").to_frame()
 
     def _table(self, X: Any) -> Table:
         """Columns are matched by name where both sides have names, and else by position."""
-        X = _checked(X)
-        if _has_names(X) and hasattr(self, "feature_names_in_"):
+        X = checked_table(X)
+        if has_names(X) and hasattr(self, "feature_names_in_"):
             return as_table(X)
         if not isinstance(X, np.ndarray):
             X = as_table(X).read().keep(as_table(X).columns)
@@ -159,7 +158,7 @@ class Regressor(RegressorMixin, _Supervised):
         if values.ndim != 2 or (values.shape[1] == 1 and not cast(Settings, self).is_general):
             return super()._targets(y)
         names = getattr(y, "columns", [f"target_{index + 1}" for index in range(values.shape[1])])
-        return pl.DataFrame([_series(column, str(name)) for name, column in zip(names, values.T, strict=True)])
+        return pl.DataFrame([as_series(column, str(name)) for name, column in zip(names, values.T, strict=True)])
 
 
 class Classifier(ClassifierMixin, _Supervised):
@@ -214,67 +213,12 @@ class Ranker(_Estimator):
 
     def score(self, X: Any, y: Any, *, group: Any, sample_weight: Any = None) -> float:
         """Return the mean NDCG@10 of the queries."""
-        codes = _series(group, "group").rank("dense").to_numpy()
+        codes = as_series(group, "group").rank("dense").to_numpy()
         weight = None if sample_weight is None else np.asarray(sample_weight, np.float64)
         return ndcg(np.asarray(y, np.float64), self.predict(X), codes, 10, weight)
-
-
-def _source(table: Table, targets: pl.DataFrame, given: dict[str, Any], roles: Roles) -> Source:
-    if targets.width != len(roles.targets):
-        raise InputError(f"y has {len(roles.targets)} column(s) and y_val has {targets.width}; make them alike.")
-    columns = dict(zip(roles.targets, targets.iter_columns(), strict=True))
-    if roles.weight:
-        columns[roles.weight] = _series(np.ones(len(targets)) if given["weight"] is None else given["weight"], "")
-    if roles.group:
-        columns[roles.group] = _series(given["group"], "")
-    for name, values in columns.items():
-        if len(values) != len(targets):
-            raise InputError(
-                f"The {name} has {len(values):,} values and y has {len(targets):,}; give one for each row."
-            )
-    return Source(table, pl.DataFrame(columns))
-
-
-def _series(values: Any, name: str) -> pl.Series:
-    """One column of any kind as a Series with null for a gap, under its own name if it has one."""
-    if isinstance(own := getattr(values, "name", None), str) and own:
-        name = own
-    if not isinstance(values, pl.Series):
-        if hasattr(values, "isna") and np.any(values.isna()):  # pandas has several kinds of gap.
-            values = values.astype(object).where(values.notna(), None)
-        array = column_or_1d(np.asarray(values), warn=True) if np.ndim(np.asarray(values)) != 1 else np.asarray(values)
-        if np.iscomplexobj(array):
-            raise InputError("Complex data not supported; use real numbers.")
-        if array.dtype == object:
-            array = [None if item != item else item for item in array.tolist()]
-        values = pl.Series(array, strict=False)
-    if values.dtype in (pl.Categorical, pl.Enum):
-        values = values.cast(pl.String)
-    return (values.fill_nan(None) if values.dtype.is_float() else values).alias(name)
-
-
-def _checked(X: Any) -> Any:
-    """Frames, dicts and records pass as they are; anything else must make a two-dimensional array."""
-    if issparse(X):
-        check_width(X.shape[-1], "X")
-        X = X.toarray()
-    if hasattr(X, "columns") or _has_names(X):
-        return X
-    mixed = isinstance(X, list | tuple)  # NumPy would turn the numbers of mixed rows into text.
-    return check_array(np.array(X, object) if mixed else X, dtype=None, ensure_all_finite=False, ensure_min_samples=0)
-
-
-def _has_names(X: Any) -> bool:
-    if isinstance(X, dict | pl.LazyFrame) or (isinstance(X, list) and X and isinstance(X[0], dict)):
-        return not issparse(X)  # One sparse format is a dict.
-    return hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)
 
 
 def _required(y: Any) -> Any:
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
     return y
-
-
-def _unused(name: str, taken: tuple[str, ...]) -> str:
-    return _unused(f"{name}_", taken) if name in taken else name

@@ -45,13 +45,13 @@ def build_settings(kind: str, options: dict[str, Any], assignments: Iterable[str
 
 def settings_as_json(settings: Settings) -> dict[str, Any]:
     def plain(value: Any) -> Any:
-        if isinstance(value, Settings):
-            return settings_as_json(value)
         if isinstance(value, np.generic | np.ndarray):
             return value.tolist()
         if isinstance(value, tuple | list):
             return [plain(item) for item in value]
-        return value if isinstance(value, str | int | float | None) else type(value).__name__
+        if callable(value):  # A user's own loss goes by its name alone: no code, and none of the data that it holds.
+            return getattr(value, "__name__", type(value).__name__)
+        return value
 
     return {field.name: plain(getattr(settings, field.name)) for field in dataclasses.fields(settings)}
 

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from sklearn.exceptions import NotFittedError
 from sklearn.metrics import ndcg_score
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -13,7 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from growboost.export import export_onnx
-from growboost.models import InputError, load_model
+from growboost.models import InputError, load_model, save_model
 from growboost.serve import Predictor
 from growboost.train import GrowNetClassifier, GrowNetRanker, GrowNetRegressor
 
@@ -31,7 +32,7 @@ def table():
 def test_scikit_learns_own_checks(cls):
     reason = "Repeated rows change the holdout and the batches."
     random = {f"check_sample_weight_equivalence_on_{kind}_data": reason for kind in ("dense", "sparse")}
-    results = check_estimator(cls(**SMALL | {"n_stages": 1}), expected_failed_checks=random, on_skip=None, on_fail=None)
+    results = check_estimator(cls(**SMALL), expected_failed_checks=random, on_skip=None, on_fail=None)
     assert len(results) > 40
     assert {result["check_name"]: result["exception"] for result in results if result["status"] == "failed"} == {}
 
@@ -97,3 +98,65 @@ def test_no_probe_row_is_a_training_row(table):
     assert not (distances == 0).any() and np.isnan(model.probe.numeric[0]).all()
     texts = {text for (text,) in model.probe.categorical}
     assert texts > {"a", "b", "c", ""}
+
+
+def test_labels_that_x_holds_too_are_no_features_as_on_the_command_line(table):
+    rows = table.with_columns(y=(pl.col("y") > 1).cast(int), query=pl.int_range(200) % 10).to_pandas()
+    fitted = GrowNetRanker(**SMALL).fit(rows, rows["y"], group=rows["query"])
+    schema = fitted.model_.schema
+    assert (schema.targets, schema.group) == (("y",), "query")
+    assert [column.name for column in schema.columns] == ["x", "z", "kind"]
+
+
+def test_evaluate_takes_no_feature_for_the_target_or_the_weights(table, cli, tmp_path):
+    def evaluate(fitted, rows, fails=False):
+        export_onnx(fitted, tmp_path / "m.onnx")
+        rows.write_parquet(tmp_path / "t.parquet")
+        return cli("evaluate", tmp_path / "m.onnx", tmp_path / "t.parquet", fails=fails)
+
+    rows = table.with_columns(weight=pl.col("z").exp(), w=1.0 + pl.int_range(200) % 3)
+    x, y = rows.drop("y", "w"), rows["y"]
+    assert "200 rows" in evaluate(GrowNetRegressor(**SMALL).fit(x, y, rows["w"].to_numpy()), rows).out
+    assert "200 weighted rows" in evaluate(GrowNetRegressor(**SMALL).fit(x, y, rows["w"]), rows).out
+    shifted = GrowNetRegressor(**SMALL).fit(table, y.shift(-1))
+    assert "y" in [column.name for column in shifted.model_.schema.numeric]
+    assert "no column 'y_2'" in evaluate(shifted, rows, fails=True).err
+
+
+def test_a_target_called_weight_takes_sample_weights(table):
+    fitted = GrowNetRegressor(**SMALL).fit(table.drop("y"), table["y"].alias("weight"), np.arange(1.0, 201.0))
+    assert fitted.model_.schema.targets == ("weight",) and fitted.model_.training.validation["weighted"]
+
+
+def test_several_targets_may_have_gaps_of_any_kind(table):
+    y = pd.DataFrame({"a": table["y"], "b": [None, 1, 2, 3] * 50}).convert_dtypes()
+    fitted = GrowNetRegressor(**SMALL).fit(table.drop("y"), y)
+    assert fitted.model_.training.n_rows + fitted.model_.training.validation["rows"] == 150
+
+
+def test_a_failed_fit_leaves_no_earlier_model_behind(table):
+    fitted = GrowNetRegressor(**SMALL).fit(table.drop("y"), table["y"], categorical="kind")
+    with pytest.raises(InputError, match="by name"):
+        fitted.fit(table.select("z", "x", "kind"), table["y"], categorical=[2])
+    with pytest.raises(NotFittedError):
+        fitted.predict(table.drop("y").to_numpy())
+
+
+def cubic_error(raw, y):
+    return (raw - y).abs() ** 3
+
+
+def test_a_custom_loss_is_pickled_with_its_estimator_and_only_named_in_the_model_file(table, tmp_path):
+    fitted = pickle.loads(pickle.dumps(GrowNetRegressor(**SMALL, loss=cubic_error).fit(table.drop("y"), table["y"])))
+    assert fitted.loss is cubic_error
+    save_model(fitted.model_, tmp_path / "m")
+    export_onnx(load_model(tmp_path / "m"), tmp_path / "m.onnx")
+    predictor = Predictor(tmp_path / "m.onnx")
+    assert predictor.training.settings["loss"] == "cubic_error"
+    np.testing.assert_allclose(predictor.predict(table), fitted.predict(table), atol=1e-5)
+
+
+def test_an_estimator_says_what_it_understood(table, caplog):
+    caplog.set_level("INFO", "growboost")
+    GrowNetRegressor(**SMALL).fit(table.drop("y").with_columns(same=1), table["y"])
+    assert "30 random rows" in caplog.text and "'same' (constant)" in caplog.text
