@@ -5,9 +5,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from growboost.train.dataset import DATE_TYPES
 from growboost.train.holdout import SHARE
 from growboost.train.problem import Problem, Rows
+from growboost.train.time_column import DATE_TYPES
 
 AnyRows = TypeVar("AnyRows", bound=Rows)
 

@@ -9,15 +9,12 @@ import polars as pl
 
 from growboost.models import Column, InputError, Schema
 from growboost.tables import Chunk, conform, fingerprint, infer_columns
-from growboost.tables.categories import count_levels
-from growboost.tables.infer import check_categories
-from growboost.train.holdout import in_order
+from growboost.train.census import Census
 from growboost.train.labels import Roles, check_learnable, describe_targets, label_rows
 from growboost.train.problem import Rows, Sample
 from growboost.train.reading import Excerpt, Source, StreamedFeatures, scan
 from growboost.train.run import Listener, Run
-
-DATE_TYPES = ("date", "datetime")
+from growboost.train.time_column import time_column
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +51,7 @@ def read_dataset(source: Source, roles: Roles, quantiles: tuple[float, ...], run
         raise InputError(f"There are no rows in {table.name}; train on a table that has some.")
     schema, reason = describe_targets(labels, roles, quantiles)
     schema = _with_columns(schema, excerpt, roles, len(labels))
-    time = _time_column(excerpt, schema, roles.time)
+    time = time_column(excerpt, schema, roles.time, run.listener)
     data = _read(schema, excerpt, labels, time, run.listener, is_training=True)
     check_learnable(data.rows, schema, table.name)
     if not schema.columns:
@@ -88,23 +85,6 @@ def _with_columns(schema: Schema, excerpt: Excerpt, roles: Roles, n_rows: int) -
     )
 
 
-def _time_column(excerpt: Excerpt, schema: Schema, time: str) -> Column | None:
-    if time == "none":
-        return None
-    if time == "auto":
-        dates = (column for column in schema.numeric if column.type in DATE_TYPES)
-        return next((date for date in dates if in_order(conform(excerpt, [date]).to_series().to_numpy())), None)
-    if known := [column for column in schema.numeric if column.name == time]:
-        return known[0]
-    numeric, categorical, left_out = infer_columns(excerpt, [time])
-    if categorical or left_out.get(time, "id-like") != "id-like":
-        raise InputError(
-            f"The time column {time!r} of {excerpt.table.name} is {left_out.get(time, 'text')}; "
-            "name a column of dates or numbers that vary."
-        )
-    return numeric[0] if numeric else Column(time, "number")
-
-
 def _read(
     schema: Schema, excerpt: Excerpt, labels: Chunk, time: Column | None, listener: Listener, is_training: bool
 ) -> Dataset:
@@ -112,25 +92,20 @@ def _read(
     table, is_whole = excerpt.table, len(excerpt) == len(labels)
     sampled = conform(excerpt, schema.columns)
     times: list[np.ndarray] = []
-    # A sample can miss rare categories.
-    counts = {column.name: pl.DataFrame() for column in schema.categorical if is_training and not is_whole}
+    census = Census(schema, table.name) if is_training and not is_whole else None
 
     def frames() -> Iterator[pl.DataFrame]:
         for chunk in [excerpt] if is_whole else table.chunks():
             frame = sampled if is_whole else conform(chunk, schema.columns)
             if time is not None:
                 times.append(conform(chunk, [time]).to_series().to_numpy())
-            for name, earlier in counts.items():
-                both = pl.concat([earlier, frame[name].alias("text").value_counts()], how="diagonal")
-                counts[name] = both.group_by("text").sum()
-                check_categories(name, len(counts[name]), table.name)
+            if census:
+                census.add(frame)
             listener.progress("Checking", chunk.done, "")
             yield frame
 
     identifier = fingerprint(frames())
-    if counts:
-        completed = (replace(c, levels=tuple(count_levels(counts[c.name].rows()))) for c in schema.categorical)
-        schema = replace(schema, categorical=tuple(completed))
+    schema = census.completed() if census else schema
     rows = label_rows(labels, schema, StreamedFeatures(table, schema.columns), listener)
     _, in_rows, in_excerpt = np.intersect1d(rows.position, excerpt.position, assume_unique=True, return_indices=True)
     part = rows.take(in_rows)

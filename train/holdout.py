@@ -31,14 +31,6 @@ def latest_holdout(rows: Rows, times: np.ndarray) -> np.ndarray:
     return times >= cut if cut > times.min() else times > cut
 
 
-def in_order(times: np.ndarray) -> bool:
-    """Whether times run forwards or backwards through the rows, give or take a few that are out of place."""
-    if np.isnan(times).any() or len(np.unique(times)) < 1 / SHARE:
-        return False
-    ranks = np.searchsorted(np.sort(times), times)
-    return bool(abs(np.corrcoef(ranks, np.arange(len(times)))[0, 1]) > 0.98)
-
-
 def query_range(values: np.ndarray, group: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the lowest and the highest value of each query, by its code."""
     lowest, highest = np.full(group.max() + 1, np.inf), np.full(group.max() + 1, -np.inf)

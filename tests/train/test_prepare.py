@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
 
 from growboost.models import InputError
-from growboost.tables import as_table, open_table
+from growboost.serve.drift import DriftCounter
+from growboost.tables import as_table, open_table, to_inputs
 from growboost.train import holdout, reading
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.grownet.settings import GrowNetSettings
@@ -124,6 +125,21 @@ def test_a_table_in_date_order_holds_out_its_latest_days(direction):
     assert prepared(table.sample(fraction=1.0, shuffle=True, seed=0)).timeline is None
 
 
+def test_of_two_dates_in_order_the_closer_is_the_time():
+    offsets = np.arange(400)
+    due = days(offsets + 500 + np.random.default_rng(0).integers(30, size=400))
+    assert prepared(noise(400).with_columns(due=due, day=days(offsets))).timeline.column == "day"
+
+
+def test_a_date_that_describes_the_rows_is_not_their_time_unless_named():
+    decades, lately = days(np.arange(400) * 40 - 25_000), days(np.random.default_rng(0).integers(700, size=400))
+    for columns in ({"DateOfBirth": decades}, {"client_dob": decades}, {"built": decades, "sold": lately}):
+        table = noise(400).with_columns(**columns)
+        assert prepared(table).timeline is None
+        assert prepared(table, time=next(iter(columns))).timeline.column == next(iter(columns))
+    assert prepared(noise(400).with_columns(sold=lately.sort(), built=decades.shuffle(0))).timeline.column == "sold"
+
+
 def test_a_named_time_need_not_be_ordered_or_a_feature():
     table = noise(200).with_columns(t=np.random.default_rng(1).permutation(200), q=pl.int_range(200) // 5)
     result = prepared(table, time="t", drop=("t", "q"))
@@ -196,6 +212,16 @@ class TestLargeTable:
         for rows in (problem.train, problem.valid, problem.sample):
             assert_frame_equal(pl.concat(rows.chunks()), table.drop("y")[rows.position - 1])
             np.testing.assert_array_equal(rows.y[:, 0], table["y"][rows.position - 1])
+
+    def test_rare_gaps_and_tails_that_the_sample_missed_are_no_drift(self, table):
+        row = min(set(range(1, 3001)) - set(prepared(table).problem.sample.position), key=lambda row: abs(row - 1500))
+        table = table.with_columns(z=table["x"].clone().scatter(row - 1, 1e6))
+        table[row - 1, "x"] = table[row - 1, "kind"] = None
+        problem = prepared(table).problem
+        drift = DriftCounter(problem.schema)
+        drift.refuse(*to_inputs(table, problem.schema))
+        assert [column.gap_rate for column in problem.schema.columns] == [1 / 3000, 0, 1 / 3000]
+        assert problem.schema.numeric[1].extremes == (table["z"].min(), 1e6)
 
     def test_has_the_fingerprint_of_one_held_whole(self, table, monkeypatch):
         streamed = prepared(table).training.fingerprint

@@ -1,0 +1,65 @@
+"""Which column, if any, says when each row came about."""
+
+import re
+
+import numpy as np
+
+from growboost.models import Column, InputError, Schema
+from growboost.tables import Chunk, conform, infer_columns
+from growboost.train.holdout import SHARE
+from growboost.train.run import Listener
+
+DATE_TYPES = ("date", "datetime")
+IN_ORDER = 0.98  # The least correlation of a date's rank with its row's number.
+
+_BIRTH = re.compile(r"birth|(?<![a-z])(dob|born)(?![a-z])", re.IGNORECASE)
+
+
+def time_column(excerpt: Chunk, schema: Schema, time: str, listener: Listener) -> Column | None:
+    """`time` is a column's name, "auto" or "none"."""
+    if time == "none":
+        return None
+    if time == "auto":
+        return _ordering_date(excerpt, schema, listener)
+    if known := [column for column in schema.numeric if column.name == time]:
+        return known[0]
+    numeric, categorical, left_out = infer_columns(excerpt, [time])
+    if categorical or left_out.get(time, "id-like") != "id-like":
+        raise InputError(
+            f"The time column {time!r} of {excerpt.table.name} is {left_out.get(time, 'text')}; "
+            "name a column of dates or numbers that vary."
+        )
+    return numeric[0] if numeric else Column(time, "number")
+
+
+def _ordering_date(excerpt: Chunk, schema: Schema, listener: Listener) -> Column | None:
+    """The date that the rows follow most closely, unless it seems to describe them rather than date them.
+
+    New rows bring such a date, a birth for one, from all over its range. Taking it for the time would weigh most rows
+    down, and could cost the model that column.
+    """
+    dates = {c: conform(excerpt, [c]).to_series().to_numpy() for c in schema.numeric if c.type in DATE_TYPES}
+    order = {column: _order(values) for column, values in dates.items()}
+    ordered = sorted((column for column in dates if order[column] > IN_ORDER), key=lambda column: -order[column])
+    for column in ordered:
+        if not _BIRTH.search(column.name) and not any(_long_after(other, dates[column]) for other in dates.values()):
+            return column
+    if ordered:
+        listener.note(
+            f"The rows are in the order of {ordered[0].name!r}, which does not look like their time; "
+            "if it is, name it with --time."
+        )
+    return None
+
+
+def _long_after(other: np.ndarray, times: np.ndarray) -> bool:
+    """Whether another date starts after these end, in a far shorter span. A due date would spread as they do."""
+    return bool(np.nanmin(other) > times.max() and 3 * (np.nanmax(other) - np.nanmin(other)) < np.ptp(times))
+
+
+def _order(times: np.ndarray) -> float:
+    """How closely times run forwards or backwards through the rows, from 0 to 1."""
+    if np.isnan(times).any() or len(np.unique(times)) < 1 / SHARE:
+        return 0.0
+    ranks = np.searchsorted(np.sort(times), times)
+    return float(abs(np.corrcoef(ranks, np.arange(len(times)))[0, 1]))
