@@ -13,7 +13,7 @@ from growboost.train.forest.settings import RGFSettings
 from growboost.train.grownet.settings import GrowNetSettings
 from growboost.train.problem import Problem, Rows
 from growboost.train.run import Run
-from growboost.train.scoring import score
+from growboost.train.scoring import score_rows
 from growboost.train.settings import Fit, Range, Settings, option
 
 _PARTS: dict[str, type[Settings]] = {"grownet": GrowNetSettings, "rgf": RGFSettings}
@@ -93,10 +93,7 @@ class BlendSettings(_PartSettings, Settings):
         return [prefix for prefix, none in (("grownet", 0), ("rgf", 1)) if self.grownet_weight != none]
 
     def _weigh(self, networks: tuple[Member, ...], forests: tuple[Member, ...], problem: Problem, valid: Rows) -> float:
-        first, second = (
-            np.concatenate([score(members, problem.schema, features) for features in valid.chunks()])
-            for members in (networks, forests)
-        )
+        first, second = (score_rows(members, problem.schema, valid) for members in (networks, forests))
         metric = "log_loss" if problem.schema.classes else "mae" if self.rgf__loss == "Abs" else "rmse"
         return choose_share(first, second, valid.y, valid.weight, metric)
 

@@ -3,18 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
-
 from growboost.metrics import figures
 from growboost.models import Member, Model
-from growboost.tables import conform, fingerprint
 from growboost.train.ageing import favouring_recent, without_raw_time
 from growboost.train.parameters import settings_as_json
 from growboost.train.prepare import Prepared, Timeline
 from growboost.train.probe import make_probe
 from growboost.train.problem import Problem
 from growboost.train.run import Run
-from growboost.train.scoring import score
+from growboost.train.scoring import score_rows
 from growboost.train.settings import Fit, Settings
 
 # Errors this close are a tie, which goes to the fit that should age better: the rows to be scored lie beyond the range
@@ -40,13 +37,13 @@ class _Trial:
 def fit_model(prepared: Prepared, settings: Settings, run: Run) -> Model:
     training = prepared.training
     trial = _attempt(prepared.problem, settings, run, training.baseline)
-    if prepared.timeline is not None:
-        trial = _fit_for_the_future(trial, prepared.timeline, settings, run, training.baseline)
+    if timeline := prepared.timeline:
+        trial = _fit_for_the_future(trial, timeline, settings, run, training.baseline)
+        training = replace(training, baseline=timeline.baseline)
+        if timeline.column in trial.problem.schema.left_out:
+            training = replace(training, fingerprint=timeline.timeless_fingerprint)
     schema, members = trial.problem.schema, trial.fit.members
     training = replace(training, settings=settings_as_json(settings), validation=trial.figures)
-    if len(schema.columns) < len(prepared.problem.schema.columns):
-        frames = (conform(chunk, schema.columns) for chunk in prepared.table.chunks())
-        training = replace(training, fingerprint=fingerprint(frames))
     return Model(schema, members, make_probe(schema, members), training)
 
 
@@ -54,7 +51,7 @@ def _attempt(problem: Problem, settings: Settings, run: Run, baseline: tuple[flo
     fit, schema, rows = settings.fit_members(problem, run), problem.schema, problem.valid
     if rows is None:
         return _Trial(problem, fit, {})
-    scores = np.concatenate([score(fit.members, schema, features) for features in rows.chunks()])
+    scores = score_rows(fit.members, schema, rows)
     measured = figures(
         schema.task, rows.y, scores, weight=rows.weight, group=rows.group, baseline=baseline, quantiles=schema.quantiles
     )

@@ -2,19 +2,20 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from growboost.metrics import best_constant
 from growboost.models import InputError, Schema, Training
-from growboost.tables import Table
-from growboost.train.ageing import recency_weights
+from growboost.tables import Table, conform, fingerprint
+from growboost.train.ageing import recency_weights, without_raw_time
 from growboost.train.dataset import Dataset, read_dataset, read_validation
 from growboost.train.holdout import latest_holdout, random_holdout
 from growboost.train.labels import Roles
 from growboost.train.leak import leaking_columns
 from growboost.train.overview import overview
-from growboost.train.problem import Problem
+from growboost.train.problem import Problem, Rows
 from growboost.train.processes import Processes
 from growboost.train.reading import Source, in_memory_if_small
 from growboost.train.run import Run
@@ -25,18 +26,23 @@ IN_SAMPLE = ", which are the training rows"
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """For a problem that holds out its latest rows by `column`. `whole` is the same problem with those rows too."""
+    """For a problem that holds out its latest rows by `column`. `whole` is the same problem with those rows too.
+
+    baseline:             the best constant of `whole`
+    timeless_fingerprint: the table's, as read by a model that does without the raw time
+    """
 
     column: str
     whole: Problem
     recency: np.ndarray
+    baseline: tuple[float, ...]
+    timeless_fingerprint: str
 
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
     """`identity` is JSON data that differs for any other rows, or the same rows in another order."""
 
-    table: Table
     problem: Problem
     timeline: Timeline | None
     training: Training
@@ -71,7 +77,8 @@ def prepare(
     if open_valid is not None:
         held_out = np.zeros(len(data.rows), bool)
         other = read_validation(open_valid(schema), schema, run)
-        valid, split = other.rows, f"the {len(other.rows):,} rows of {other.name}"
+        # These words travel with the model, and the folders above the file are no reader's business.
+        valid, split = other.rows, f"the {len(other.rows):,} rows of {Path(other.name).name}"
         identity.append(other.identity())
         if other.fingerprint == data.fingerprint:
             split += IN_SAMPLE
@@ -83,7 +90,7 @@ def prepare(
 
     training = Training(
         n_rows=len(data.rows if time else train),
-        baseline=best_constant(schema.task, train.y, train.weight, len(schema.classes), schema.quantiles),
+        baseline=_baseline(schema, train),
         spread=tuple(data.rows.y.std(axis=0).tolist()) if schema.task == "regression" else (1.0,),
         fingerprint=data.fingerprint,
         split=split,
@@ -93,9 +100,12 @@ def prepare(
     timeline = None
     if time is not None and data.times is not None:
         whole = Problem(schema, processes.share(data.rows), None, data.sample)
-        timeline = Timeline(time, whole, recency_weights(data.rows.position, data.times))
+        recency, timeless = recency_weights(data.rows.position, data.times), without_raw_time(whole, time).schema
+        timeline = Timeline(
+            time, whole, recency, _baseline(schema, data.rows), _fingerprint(source.table, timeless, data)
+        )
     run.listener.note(overview(schema, training, data.reason, timeline is not None))
-    return Prepared(source.table, problem, timeline, training, [*identity, split])
+    return Prepared(problem, timeline, training, [*identity, split])
 
 
 def check_reach(roles: Roles, settings: Settings, processes: Processes) -> None:
@@ -107,6 +117,17 @@ def check_reach(roles: Roles, settings: Settings, processes: Processes) -> None:
     for wish, asked in wishes.items():
         if asked:
             settings.require(wish)
+
+
+def _baseline(schema: Schema, rows: Rows) -> tuple[float, ...]:
+    return best_constant(schema.task, rows.y, rows.weight, len(schema.classes), schema.quantiles)
+
+
+def _fingerprint(table: Table, schema: Schema, data: Dataset) -> str:
+    """The fingerprint of `data` under a schema that may lack one of its columns."""
+    if len(schema.columns) == len(data.schema.columns):
+        return data.fingerprint
+    return fingerprint(conform(chunk, schema.columns) for chunk in table.chunks())
 
 
 def _hold_out(

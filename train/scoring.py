@@ -4,12 +4,17 @@ import numpy as np
 import polars as pl
 
 from growboost.models import Member, Model, Network, Schema
+from growboost.train.problem import Rows
 
 
 def score(model: Model | tuple[Member, ...], schema: Schema, features: pl.DataFrame) -> np.ndarray:
     """Return the (n_rows, n_scores) scores of a model, or of weighted members, for conformed features."""
     members = model.members if isinstance(model, Model) else model
     return np.sum([member.weight * member.link(_raw_scores(member, schema, features)) for member in members], axis=0)
+
+
+def score_rows(members: tuple[Member, ...], schema: Schema, rows: Rows) -> np.ndarray:
+    return np.concatenate([score(members, schema, features) for features in rows.chunks()])
 
 
 def _raw_scores(member: Member, schema: Schema, features: pl.DataFrame) -> np.ndarray:

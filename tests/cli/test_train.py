@@ -11,6 +11,7 @@ from paths import QUICK
 
 from growboost.cli import progress as progress_module
 from growboost.models import load_model
+from growboost.train.checkpoints import CheckpointFolder
 from growboost.train.scoring import score
 
 
@@ -55,6 +56,27 @@ def test_figures_on_the_training_rows_are_called_in_sample(cli, table):
     assert "In-sample: 200 rows" in train(cli, "--valid", "copy.parquet").err
     table.head(50).write_parquet("part.parquet")
     assert "Validation: 50 rows" in train(cli, "--valid", "part.parquet").err
+
+
+def test_the_model_names_the_validation_file_without_its_folders(cli, table, tmp_path):
+    (tmp_path / "secret-client").mkdir()
+    table.head(50).write_csv("secret-client/v.csv")
+    train(cli, "--valid", tmp_path / "secret-client/v.csv")
+    assert load_model("model.growboost").training.split == "the 50 rows of v.csv"
+    assert b"secret-client" not in (tmp_path / "model.growboost").read_bytes()
+
+
+def test_two_classes_end_with_their_thresholds(cli, table):
+    table.with_columns(y=pl.col("y") > 0).write_csv("t.csv")
+    assert "Rows flagged" in train(cli).err
+
+
+def test_a_small_table_may_go_once_it_has_been_read(cli, tmp_path, monkeypatch):
+    t = np.arange(600)
+    x, noise = np.random.default_rng(0).normal(size=(2, 600))
+    pl.DataFrame({"t": t, "x": x, "y": x + 8.0 * ((t > 440) & (t < 510)) + 0.3 * noise}).write_csv("t.csv")
+    monkeypatch.setattr(CheckpointFolder, "save", lambda *_: (tmp_path / "t.csv").unlink(missing_ok=True))
+    assert "raw time is left out" in train(cli, "--time", "t").err
 
 
 @pytest.mark.parametrize(
@@ -137,7 +159,7 @@ def test_the_latest_rows_are_trained_on_in_the_end(cli, kind):
     mean = score(model, model.schema, pl.DataFrame({"kind": ["a", "b"]})).mean()
     assert y[:340].mean() + 1 < mean < y[340:].mean()
     assert model.training.n_rows == 400 and model.training.validation["metrics"]["rmse"]["value"] > 9
-    assert model.members[0].history.valid
+    assert model.members[0].history.valid and model.training.baseline == pytest.approx([y.mean()])
 
 
 @pytest.mark.parametrize("kind", QUICK)
