@@ -23,14 +23,14 @@ def inspect(
       growboost inspect model.onnx
       growboost inspect model.onnx --json > model.json
     """
+    from growboost.cli.text import align
     from growboost.serve.metadata import read_metadata
 
     metadata = read_metadata(model)
     if as_json:
         print(json.dumps(metadata, indent=2))
         return
-    _print_table([(label, text) for label, text in _summary(metadata) if text])
-    print()
+    summary = [(label, text) for label, text in _summary(metadata) if text]
     places = {
         name: tensor["name"] if metadata["layout"] == "named" else f"{tensor['name']}[{index}]"
         for tensor in metadata["inputs"]
@@ -40,7 +40,8 @@ def inspect(
         (column["name"], places[column["name"]], column["type"], f"{column['gap_rate']:.1%}", _usual(column))
         for column in metadata["columns"]
     ]
-    _print_table([("Column", "Input", "Type", "Gaps", "Usual values"), *rows])
+    header = ("Column", "Input", "Type", "Gaps", "Usual values")
+    print(*align(summary, n_names=2), "", *align([header, *rows], n_names=len(header)), sep="\n")
 
 
 def _summary(metadata: dict[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -86,15 +87,3 @@ def _spell(value: float, column_type: str) -> str:
 def _listed(items: Any) -> str:
     rest = len(items) - MAX_LISTED
     return ", ".join(map(str, items[:MAX_LISTED])) + (f" and {rest:,} more" if rest > 0 else "")
-
-
-def _print_table(rows: list[Any]) -> None:
-    """Align the columns. Control characters in a user's names are spelled out, so the terminal does not obey them."""
-    from rich.cells import cell_len
-
-    cells = [[text if text.isprintable() else repr(text)[1:-1] for text in map(str, row)] for row in rows]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print(
-            "  ".join(text + " " * (width - cell_len(text)) for text, width in zip(row, widths, strict=True)).rstrip()
-        )

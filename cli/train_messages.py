@@ -4,8 +4,8 @@ import shlex
 from pathlib import Path
 
 from growboost.cli.common import say
-from growboost.cli.evaluate import print_figures
 from growboost.cli.progress import Progress
+from growboost.cli.text import print_figures
 from growboost.models import Model
 from growboost.train.prepare import IN_SAMPLE
 from growboost.train.run import Listener
@@ -28,7 +28,7 @@ class Narrator(Listener):
 def say_result(model: Model, output: Path) -> None:
     if model.training.validation:
         heading = "In-sample" if model.training.split.endswith(IN_SAMPLE) else "Validation"
-        print_figures(model.training.validation, model.schema, heading=heading, brief=True, stderr=True)
+        print_figures(model.training.validation, model.schema, heading=heading, brief=True)
     else:
         say("No rows were held out, so there are no figures; run `growboost evaluate` on rows the model has not seen.")
     graph = output.with_suffix(".onnx") if output.suffix != ".onnx" else output.with_name(f"{output.stem}-graph.onnx")

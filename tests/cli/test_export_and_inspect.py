@@ -2,6 +2,9 @@
 
 import dataclasses
 import json
+import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -22,8 +25,9 @@ def model(tmp_path, monkeypatch):
     return model
 
 
-def test_export_writes_the_same_bytes_as_python(cli, model, tmp_path):
-    cli("export", "model.growboost", "-o", "model.onnx")
+def test_another_process_exports_the_same_bytes(model, tmp_path):
+    command = [sys.executable, "-m", "growboost.cli", "export", "model.growboost", "-o", "model.onnx"]
+    subprocess.run(command, env=os.environ | {"PYTHONHASHSEED": "123"}, check=True, capture_output=True)
     assert (tmp_path / "model.onnx").read_bytes() == graph_bytes(model)
 
 
