@@ -39,11 +39,12 @@ def export(
       growboost export model.growboost -o model.onnx --calibrate last_month.csv --threshold 0.2
     """
     from growboost.export import export_onnx
-    from growboost.models import check_output, load_model
+    from growboost.models import check_output
+    from growboost.serve.files import load_trainer_file
     from growboost.tables import ReadOptions, open_table
 
     check_output(output, [model])
-    fitted = load_model(model)
+    fitted = load_trainer_file(model)
     table = None if calibrate is None else open_table(calibrate, ReadOptions.parse(read or []), schema=fitted.schema)
     decision = export_onnx(
         fitted, output, inputs=inputs, input_dtype=input_dtype, triton=triton, threshold=threshold, calibrate=table

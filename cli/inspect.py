@@ -66,7 +66,8 @@ def _summary(metadata: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     yield "Held out", training.split
     figures = training.validation.get("metrics", {}).items()
     shown = [f"{name} {figure['value']:.4g}" for name, figure in figures if figure["value"] is not None]
-    yield "Validation", ", ".join(shown)
+    later = " and the ".join(key for key in ("threshold", "calibration") if metadata[key])
+    yield "Validation", ", ".join(shown) + (f" (before the {later})" if shown and later else "")
     yield "Left out", _listed([f"{name} ({reason})" for name, reason in schema.left_out.items()])
     yield "Numbers as", metadata["input_dtype"] if schema.numeric else None
 

@@ -50,7 +50,7 @@ def predict(
     predictor = Predictor(model, threads=threads, device=device)
     table = open_table(data, ReadOptions.parse(read or []), schema=predictor.schema)
     if output is not None:
-        check_output(output, [model, *table.files])
+        check_output(output, [model, *table.files], "table")
     with progress("Scoring") as bar:
         drift = predict_table(
             predictor, table, output, keep=keep or [], n_reasons=explain, strict=strict, on_progress=bar.update

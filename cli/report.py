@@ -22,13 +22,12 @@ def report(
       growboost report model.growboost test.csv -o report.html
     """
     from growboost.metrics.display import caveats, describe_rows
-    from growboost.models import InputError, check_output, load_model
+    from growboost.models import check_output
     from growboost.report import write_report
+    from growboost.serve.files import load_trainer_file
     from growboost.tables import ReadOptions, open_table
 
-    if model.suffix == ".onnx":
-        raise InputError(f"{model} lacks the training history; pass the .growboost file that it was exported from.")
-    loaded = load_model(model)
+    loaded = load_trainer_file(model)
     table = open_table(data, ReadOptions.parse(read or []), schema=loaded.schema)
     check_output(output, [model])
     with progress("Reading") as bar:

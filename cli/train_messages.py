@@ -31,5 +31,5 @@ def say_result(model: Model, output: Path) -> None:
         print_figures(model.training.validation, model.schema, heading=heading, brief=True)
     else:
         say("No rows were held out, so there are no figures; run `growboost evaluate` on rows the model has not seen.")
-    graph = output.with_suffix(".onnx") if output.suffix != ".onnx" else output.with_name(f"{output.stem}-graph.onnx")
+    graph = output.with_suffix(".onnx")
     say(f"Wrote {output}. Next: {shlex.join(['growboost', 'export', str(output), '-o', str(graph)])}")

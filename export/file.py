@@ -48,7 +48,7 @@ def export_onnx(
         _check_threshold(threshold, model.schema)
         threshold = float(threshold)
     table = None if calibrate is None else calibration_table(calibrate, model.schema)
-    check_output(path, () if table is None else table.files)
+    check_output(path, () if table is None else table.files, "graph")
     if triton is not None:
         check_repository(Path(triton), Path(path).stem)
 

@@ -5,17 +5,32 @@ import secrets
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Literal
 
 from growboost.models.errors import InputError
 
+Kind = Literal["model", "graph", "table", "page"]
+_ENDINGS: dict[Kind, tuple[str, ...]] = {
+    "model": (".growboost",),
+    "graph": (".onnx",),
+    "table": (".csv", ".tsv", ".txt", ".gz", ".parquet", ".parq", ".pq", ".xlsx", ".xls", ".json", ".jsonl", ".ndjson"),
+    "page": (".html", ".htm"),
+}
 
-def check_output(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
-    """Refuse, before any work starts, an output that is one of the `inputs` or cannot be written."""
+
+def check_output(path: str | Path, inputs: Iterable[str | Path] = (), kind: Kind | None = None) -> None:
+    """Refuse, before any work starts, an output that is an input, is named as another `kind`, or cannot be written."""
     path = Path(path)
     if path.is_dir():
         raise InputError(f"The output {path} is a folder; name a file.")
     if path.exists() and any(Path(source).exists() and path.samefile(source) for source in inputs):
         raise InputError(f"The output {path} is also an input; choose another path.")
+    for other, endings in _ENDINGS.items():
+        if kind and kind != other and path.suffix.lower() in endings:
+            raise InputError(
+                f"The output {path} is named as a {other}, and this writes a {kind}; "
+                f"end the name in {_ENDINGS[kind][0]}."
+            )
     with _scratch_file(path):
         pass
 

@@ -6,8 +6,10 @@ import numpy as np
 
 from growboost.metrics.display import UNDEFINED, TextTable, count, drift_shares, metric_row, printable, share
 from growboost.models import Column, Model, Schema
+from growboost.report.effects import MIN_LEVEL_ROWS
 from growboost.report.model_charts import describe_size, kind_of
 from growboost.serve.drift import KINDS
+from growboost.serve.examples import Examples
 from growboost.serve.metadata import Layout
 
 _UNITS = {
@@ -86,14 +88,21 @@ def left_out_table(schema: Schema) -> TextTable:
     return TextTable("Columns that the model does not read", ("Column", "Why"), rows, n_names=2)
 
 
-def snippet(schema: Schema) -> str:
-    """A Python program that scores a made-up typical row with plain onnxruntime. Users' text appears as literals."""
+def snippet(schema: Schema, sample: Examples) -> str:
+    """A Python program that scores a made-up typical row with plain onnxruntime. Users' text appears as literals.
+
+    A category's typical value gives way to a gap where `sample` has so few of it that it could be one person's.
+    """
+    texts = {
+        column.name: column.typical if np.count_nonzero(values == column.typical) >= MIN_LEVEL_ROWS else ""
+        for column, values in zip(schema.categorical, sample.categorical.T, strict=True)
+    }
     lines = ["import numpy as np", "import onnxruntime", ""]
     tensors = Layout().tensors(schema)
     for tensor in tensors:
         lines.append(f"{tensor.name} = [")
         for column in getattr(schema, tensor.kind):
-            value = column.typical if column.type == "category" else _rounded(column)
+            value = texts[column.name] if column.type == "category" else _rounded(column)
             lines.append(f"    {value!r},  # {column.name!r}")
         lines.append("]")
     lines += ["inputs = {", *(f'    "{t.name}": np.array([{t.name}], dtype="{t.dtype}"),' for t in tensors), "}", ""]

@@ -34,7 +34,7 @@ def write_report(
     model: Model, table: Table, path: str | Path, *, on_progress: OnProgress = lambda done, step: None
 ) -> dict[str, Any]:
     """Write the page, and return its figures as `evaluate --json --importance` has them."""
-    check_output(path, table.files)
+    check_output(path, table.files, "page")
     predictor, schema = Predictor(graph_bytes(model), device="cpu"), model.schema
     affordable = min(affordable_rows(predictor, SCORING_SECONDS), storable_rows(predictor))
     sample_rows = min(max(affordable, MIN_SAMPLE_ROWS), MAX_SAMPLE_ROWS)
@@ -66,7 +66,7 @@ def write_report(
         drift=facts.drift_table(schema, figures),
         inputs=facts.inputs_table(schema),
         left_out=facts.left_out_table(schema),
-        snippet=facts.snippet(schema),
+        snippet=facts.snippet(schema, sample),
     )
     with atomic_output(path) as scratch:
         scratch.write_text(page, encoding="utf-8")

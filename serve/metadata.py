@@ -2,8 +2,6 @@
 
 import dataclasses
 import json
-import os
-import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,13 +9,11 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from growboost.models import LINKS, Column, InputError, Label, Member, Model, Network, Schema, Training, load_model
+from growboost.models import LINKS, Column, Label, Member, Model, Network, Schema, Training, load_model
+from growboost.serve.files import is_trainer_file, read_file
 
-MAX_BYTES = 2**31 - 1  # What one protobuf message can hold.
 METADATA_VERSION = 1
 METADATA_KEY = "growboost"
-CHECKSUM_KEY = "growboost_crc32"
-_CHECKSUM_LEAD = CHECKSUM_KEY.encode() + b"\x12\x08"  # In protobuf: the key, then a value of eight bytes.
 
 
 @dataclass(frozen=True)
@@ -76,9 +72,10 @@ class Calibration:
     n_rows: int
 
     def __str__(self) -> str:
+        is_log_odds = (len(self.slope), len(self.intercept)) == (1, 2)
         slope, intercept = (
             ", ".join(f"{value:.4g}" for value in values[:8]) + ", ..." * (len(values) > 8)
-            for values in (self.slope, self.intercept)
+            for values in (self.slope, self.intercept[1:] if is_log_odds else self.intercept)
         )
         return f"slope {slope}; intercept {intercept}; fitted on {self.n_rows:,} rows"
 
@@ -168,32 +165,6 @@ def read_schema(metadata: dict[str, Any]) -> Schema:
 
 def read_training(metadata: dict[str, Any]) -> Training:
     return Training(**_with_tuples(metadata["training"]))
-
-
-def read_file(path: str | Path, n_bytes: int = MAX_BYTES) -> bytes:
-    """Return a model file's first bytes; by default, as many as an ONNX file can have."""
-    try:
-        with open(path, "rb") as file:
-            return file.read(min(n_bytes, os.fstat(file.fileno()).st_size))
-    except FileNotFoundError:
-        raise InputError(f"There is no model file at {path}; check the path.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read the model {path} ({error.strerror}); name a readable model file.") from error
-
-
-def is_trainer_file(content: bytes) -> bool:
-    """Whether these first bytes are those of a `.growboost` file: safetensors has a length, then JSON."""
-    return content[8:10] == b'{"'
-
-
-def seal(content: bytes) -> bytes:
-    """Fill in the checksum, which export leaves as the file's last eight bytes."""
-    return content[:-8] + b"%08x" % zlib.crc32(memoryview(content)[:-8])
-
-
-def is_damaged(content: bytes) -> bool:
-    """Whether the file ends with a checksum that is not its own."""
-    return content[:-8].endswith(_CHECKSUM_LEAD) and seal(content) != content
 
 
 def _input_names(columns: Sequence[Column]) -> list[str]:

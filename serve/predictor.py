@@ -10,7 +10,8 @@ import numpy as np
 import polars as pl
 
 from growboost.models import InputError
-from growboost.serve.metadata import Layout, Output, output_tensors, read_file, read_schema, read_training
+from growboost.serve.files import read_file
+from growboost.serve.metadata import Layout, Output, output_tensors, read_schema, read_training
 from growboost.serve.runner import Runner
 from growboost.serve.session import open_on_cpu, usable_cores
 from growboost.tables import as_table, to_inputs

@@ -12,7 +12,8 @@ from typing import Any
 import onnxruntime
 
 from growboost.models import InputError
-from growboost.serve.metadata import METADATA_KEY, METADATA_VERSION, is_damaged, is_trainer_file
+from growboost.serve.files import is_damaged, is_onnx_file, is_trainer_file
+from growboost.serve.metadata import METADATA_KEY, METADATA_VERSION
 
 CUDA = "CUDAExecutionProvider"
 CPU = "CPUExecutionProvider"
@@ -22,6 +23,8 @@ def open_on_cpu(content: bytes, name: str) -> tuple[onnxruntime.InferenceSession
     """Return the session and the file's metadata. `name` stands for the file in messages."""
     if is_trainer_file(content):
         raise InputError(f"{name} is not an ONNX file; make one with `growboost export {name} -o model.onnx`.")
+    if content and not is_onnx_file(content):
+        raise InputError(f"{name} is not a model file; name the file from `growboost export`, before any table.")
     if is_damaged(content):
         raise InputError(f"{name} is damaged, or was changed after export; copy it again, or export again.")
     try:

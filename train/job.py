@@ -64,4 +64,4 @@ class Job:
 
     def _check_output(self, inputs: Iterable[Path]) -> None:
         if self.processes.is_first:
-            check_output(self.output, inputs)
+            check_output(self.output, inputs, "model")

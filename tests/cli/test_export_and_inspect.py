@@ -9,6 +9,7 @@ import sys
 import numpy as np
 import pytest
 from factories import make_frame, make_model
+from labelled import labelled_frame
 
 from growboost.export import graph_bytes
 from growboost.models import save_model
@@ -41,7 +42,9 @@ def test_every_option_reaches_the_file(cli, model, tmp_path):
     assert metadata["inputs"][0] == {"name": "x0", "type": "float32", "columns": ["x0"]}
     assert metadata["threshold"] == 0.2
     assert Predictor("churn.onnx").predict_proba(frame)[:, 1].mean() == pytest.approx(0.2, abs=0.02)
-    assert "fitted on 300 rows" in cli("inspect", "churn.onnx").out
+    shown = cli("inspect", "churn.onnx").out
+    assert f"intercept {metadata['calibration']['intercept'][1]:.4g}; fitted on 300 rows" in shown
+    assert "log_loss 0.25 (before the threshold and the calibration)" in shown
     for output in ("recent.csv", "model.growboost"):
         assert "also an input" in cli("export", "model.growboost", "-o", output, *options.split(), fails=True).err
 
@@ -72,7 +75,32 @@ def test_inspect_shows_the_members_and_each_column_as_plain_text(cli):
         assert part in text
 
 
-@pytest.mark.parametrize("content", [b"", b"a,b\n1,2\n", b'12345678{"cut short'])
+@pytest.mark.parametrize("content", [b"", b"\x08\x08cut short", b'12345678{"cut short'])
 def test_inspect_refuses_other_files(cli, tmp_path, content):
     (tmp_path / "other").write_bytes(content)
     assert "other is damaged" in cli("inspect", "other", fails=True).err
+
+
+def test_a_healthy_file_of_the_wrong_kind_is_not_called_damaged(cli, model):
+    cli("export", "model.growboost", "-o", "graph")
+    make_frame(model.schema, 3).write_csv("t.csv")
+    assert "graph is an ONNX file; pass the .growboost" in cli("export", "graph", "-o", "again.onnx", fails=True).err
+    assert "t.csv is not a model file" in cli("predict", "t.csv", "graph", fails=True).err
+
+
+@pytest.mark.parametrize(
+    ("command", "output"),
+    [
+        ("train t.csv --target y", "mine.csv"),
+        ("train t.csv --target y", "other.ONNX"),
+        ("export model.growboost", "other.growboost"),
+        ("predict model.onnx t.csv", "other.growboost"),
+        ("report model.growboost t.csv", "mine.parquet"),
+    ],
+)
+def test_no_command_replaces_a_file_of_another_kind(cli, model, tmp_path, command, output):
+    cli("export", "model.growboost", "-o", "model.onnx")
+    labelled_frame(model, 30)[0].write_csv("t.csv")
+    (tmp_path / output).write_text("mine")
+    assert "end the name in" in cli(*command.split(), "-o", output, fails=True).err
+    assert (tmp_path / output).read_text() == "mine"

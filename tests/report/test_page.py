@@ -116,12 +116,14 @@ def test_the_page_holds_no_value_of_a_row_and_repeats_exactly(render):
     assert "Zürich" in text and "level 5" not in page and "private text" not in page
     assert not any(f"{abs(value):.12f}"[:7] in text for value in [*frame["x0"], *frame["y"]] if abs(value) > 0.1)
     assert render(model, frame) == page
+    typical = model.schema.categorical[0].typical
+    assert typical not in render(model, frame.with_columns(c0=pl.when(row == 0).then(pl.lit(typical))))
 
 
 def test_the_snippet_runs_whatever_the_names(render, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     model = make_model(schema=odd_schema(2))
-    page = render(model, labelled_frame(model, 20)[0])
+    page = render(model, labelled_frame(model, 80)[0])
     export_onnx(model, "model.onnx")
     exec(html.unescape(re.search(r'<code id="snippet">(.*?)</code>', page, re.DOTALL)[1]), names := {})
     typical = np.zeros((1, 5)), np.array([[column.typical for column in model.schema.categorical]], object)

@@ -130,7 +130,7 @@ def test_unusable_files_get_one_sentence(model, tmp_path, capfd):
     save_model(model, tmp_path / "trained")
     cases = {
         b"": "damaged",
-        b"age,city\n1,a\n": "damaged",
+        b"age,city\n1,a\n": "not a model file",
         content[: len(content) // 2]: "damaged",
         foreign.SerializeToString(): "not from `growboost export`",
         newer.SerializeToString(): "newer growboost",
