@@ -8,8 +8,9 @@ import numpy as np
 from growboost.models import InputError, Schema
 from growboost.serve.metadata import Calibration
 from growboost.serve.predictor import Predictor
-from growboost.tables import Table, as_table, open_table, read_truth, to_inputs
+from growboost.tables import Table, as_table, conform, fingerprint, open_table, read_truth, to_inputs
 
+FEWEST_ROWS = 30
 MAX_NEWTON_STEPS = 100
 
 
@@ -24,14 +25,19 @@ def calibration_table(data: Any, schema: Schema) -> Table:
 def fit_calibration(predictor: Predictor, table: Table, *, bounded: bool) -> Calibration:
     """A `bounded` regression, such as one of counts, gets a slope alone: an intercept could take it below zero."""
     schema = predictor.schema
+    if fingerprint(conform(chunk, schema.columns) for chunk in table.chunks()) == predictor.training.fingerprint:
+        raise InputError(
+            f"{table.name} is the training table, on which the model looks surer than it is; "
+            "calibrate on rows that it has not seen."
+        )
     parts = []
     for chunk in table.chunks():
         truth = read_truth(chunk, schema)
         scores = predictor.scores(*to_inputs(chunk, schema))[truth.known]
         weight = np.ones(len(scores)) if truth.weight is None else truth.weight
         parts.append((scores[weight > 0], truth.y[weight > 0], weight[weight > 0]))
-    if sum(len(part[0]) for part in parts) < 2:
-        raise InputError(f"{table.name} has fewer than two rows with a target; calibrate on more rows.")
+    if sum(len(part[0]) for part in parts) < FEWEST_ROWS:
+        raise InputError(f"{table.name} has fewer than {FEWEST_ROWS} rows with a target; calibrate on more rows.")
     scores, y, weight = map(np.concatenate, zip(*parts, strict=True))
     weight = weight / weight.mean()
 

@@ -66,6 +66,12 @@ def test_the_model_names_the_validation_file_without_its_folders(cli, table, tmp
     assert b"secret-client" not in (tmp_path / "model.growboost").read_bytes()
 
 
+def test_the_training_table_cannot_calibrate_its_model(cli):
+    train(cli)
+    refusal = cli("export", "model.growboost", "-o", "model.onnx", "--calibrate", "t.csv", fails=True).err
+    assert "t.csv is the training table" in refusal
+
+
 def test_two_classes_end_with_their_thresholds(cli, table):
     table.with_columns(y=pl.col("y") > 0).write_csv("t.csv")
     assert "Rows flagged" in train(cli).err
@@ -110,8 +116,8 @@ def test_a_mistake_is_one_sentence_and_harms_nothing(cli, tmp_path, options, wor
 
 
 def test_the_validation_file_is_no_output(cli, table):
-    table.write_csv("v.csv")
-    assert "also an input" in train(cli, "--valid", "v.csv", "-o", "v.csv", fails=True).err
+    table.write_csv("valid")
+    assert "also an input" in train(cli, "--valid", "valid", "-o", "valid", fails=True).err
 
 
 def test_a_forest_refuses_torchrun_before_it_joins(cli, monkeypatch):

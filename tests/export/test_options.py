@@ -126,7 +126,7 @@ def test_mistakes_are_named_and_harm_no_file(path, tmp_path):
         (make_model("multiclass"), {"threshold": 0.5}, "two classes"),
         (binary, {"calibrate": frame.filter(y="no")}, "no row of class 'yes'"),
         (binary, {"calibrate": frame.drop("y")}, "'y'"),
-        (binary, {"calibrate": frame.clear()}, "fewer than two rows"),
+        *[(binary, {"calibrate": frame.head(n_rows)}, "fewer than 30 rows") for n_rows in (0, 29)],
         (binary, {"calibrate": labelled(binary, 300, -3, 0)[0]}, "do not rise"),
         (make_model("ranking"), {"calibrate": frame}, "ranking scores"),
         (make_model(quantiles=(0.9,)), {"calibrate": frame}, "quantiles"),
