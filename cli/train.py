@@ -89,10 +89,11 @@ def _stopping_politely(job: "Job") -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt as stop:
+        outcome = f"{job.output} is unchanged" if job.output.exists() else "no model was written"
         if job.can_resume():
-            say(f"Stopped; {job.output} is unchanged. To go on from the checkpoint, add --resume to the same command.")
+            say(f"Stopped; {outcome}. To go on from the checkpoint, add --resume to the same command.")
         else:
-            say(f"Stopped before the first checkpoint; {job.output} is unchanged.")
+            say(f"Stopped before the first checkpoint; {outcome}.")
         raise typer.Exit(128 + (stop.args[0] if stop.args else signal.SIGINT)) from None
     finally:
         signal.signal(signal.SIGTERM, previous)

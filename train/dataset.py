@@ -38,7 +38,8 @@ class Dataset:
         """Differs for any other rows, or the same rows in another order."""
         rows = self.rows
         digest = hashlib.sha256(repr((self.fingerprint, self.schema)).encode())
-        for array in (rows.y, rows.weight, rows.group, rows.position, self.sample.features.hash_rows().to_numpy()):
+        sampled = self.sample.features.hash_rows().to_numpy()
+        for array in (rows.y, rows.weight, rows.group, rows.position, self.times, sampled):
             digest.update(b"" if array is None else np.ascontiguousarray(array).data)
         return digest.hexdigest()
 

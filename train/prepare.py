@@ -72,6 +72,8 @@ def prepare(
             f"Column {name!r} alone predicts the target almost perfectly, which usually means a leak; "
             "drop it unless it is known when you predict."
         )
+    if schema.group is None and any(column.name == "qid" for column in schema.columns):
+        run.listener.warn("Column 'qid' is read as a feature; if it holds each row's query, rank with --group qid.")
 
     time, valid = None, None
     if open_valid is not None:

@@ -71,7 +71,8 @@ def test_resuming_ends_with_the_uninterrupted_model_and_redoes_nothing(cli, save
 def test_a_checkpoint_serves_only_its_own_run(cli, saves, table):
     saves.stop_after, saves.signal = 1, signal.SIGTERM
     command = (*TRAIN, *OPTIONS["grownet"])
-    assert cli(*command, fails=True).status == 143
+    stopped = cli(*command, fails=True)
+    assert stopped.status == 143 and "no model was written" in stopped.err
     assert "other settings" in cli(*command, "--set", "dropout=0.01", "--resume", fails=True).err
     for other in (table.reverse(), table.with_columns(y=-pl.col("y")), table.with_columns(x=pl.col("x").reverse())):
         other.write_csv("t.csv")

@@ -145,6 +145,7 @@ def test_a_named_time_need_not_be_ordered_or_a_feature():
     result = prepared(table, time="t", drop=("t", "q"))
     assert set(table["t"][result.problem.valid.position - 1]) == set(range(170, 200))
     assert [column.name for column in result.problem.schema.columns] == ["x"]
+    assert prepared(table.with_columns(t=-pl.col("t")), time="t", drop=("t", "q")).identity != result.identity
     ranked = prepared(table.with_columns(y=pl.int_range(200) % 2), time="t", group="q").problem
     assert not set(ranked.train.group) & set(ranked.valid.group)
 
@@ -186,6 +187,13 @@ def test_only_a_column_that_gives_the_target_away_is_called_a_leak():
     ]:
         prepared(data, listener=(ears := Ears()))
         assert [warning.split()[1] for warning in ears.warnings] == leaks
+
+
+def test_query_ids_that_are_no_group_get_a_warning():
+    table = noise(100).with_columns(qid=pl.int_range(100) // 10, y=pl.col("y").abs().floor())
+    for roles, expected in (({}, [True]), ({"group": "qid"}, []), ({"drop": ("qid",)}, [])):
+        prepared(table, listener=(ears := Ears()), **roles)
+        assert ["--group qid" in warning for warning in ears.warnings] == expected
 
 
 class TestLargeTable:
