@@ -34,14 +34,14 @@ print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 
 
-def read_as_training_does(path: Path) -> pl.DataFrame:
+def read_whole(path: Path) -> pl.DataFrame:
     table = open_table(path)
     chunk = table.read()
     numeric, categorical, _ = infer_columns(chunk, table.columns)
     return conform(chunk, numeric + categorical)
 
 
-def read_as_scoring_does(path: Path, schema: Schema) -> None:
+def read_in_chunks(path: Path, schema: Schema) -> None:
     for chunk in open_table(path, schema=schema).chunks():
         conform(chunk, schema.columns)
 
@@ -58,8 +58,8 @@ def speed_rows(tables: dict[str, suite.SuiteTable], folder: Path) -> Iterator[li
         has_dates = any(dtype.is_temporal() for dtype in frame.dtypes)
         jobs = (
             functools.partial(pl.read_csv, path, try_parse_dates=has_dates),
-            functools.partial(read_as_training_does, path),
-            functools.partial(read_as_scoring_does, path, schema_of(frame)),
+            functools.partial(read_whole, path),
+            functools.partial(read_in_chunks, path, schema_of(frame)),
         )
         alone, training, scoring = (suite.median_seconds(job, budget=1) for job in jobs)
         yield [name, alone, training / alone, scoring / alone]

@@ -18,6 +18,7 @@ from growboost.tables.words import GAPS, TRUTHS, are_truths
 Owner = TypeVar("Owner")
 Result = TypeVar("Result")
 
+LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
 _WHOLE = re.compile(r"(-?[0-9]+)\.0+")
 
@@ -49,7 +50,7 @@ def is_gap(value: Any) -> bool:
 
 def identity(text: str) -> str:
     """Return what all spellings of one category have in common."""
-    text = unicodedata.normalize("NFC", _trim(text))
+    text = unicodedata.normalize("NFC", _trim(text)).replace("\N{NO-BREAK SPACE}", " ")
     if text[-1:] == "0" and (whole := _WHOLE.fullmatch(text)):
         return whole[1]
     return text.lower() if 1 < len(text) < 6 and text.lower() in TRUTHS else text
@@ -97,10 +98,18 @@ class Levels:
         return self._by_identity.get(identity(text), self._by_word.get(text.lower(), text))
 
     @functools.cached_property
+    def are_words(self) -> bool:
+        """Whether no level has a second spelling in ASCII, spaces aside, as numbers and truth values have."""
+        return not any(
+            _NUMBER.fullmatch(level) or level.lower() in TRUTHS or identity(level) != level for level in self.exact
+        )
+
+    @functools.cached_property
     def _by_identity(self) -> dict[str, str]:
         # 2.50 stays apart from 2.5 where both are known, as version numbers must, and otherwise answers to it.
         shortened = {level.rstrip("0"): level for level in self.exact if "." in level and _NUMBER.fullmatch(level)}
-        return shortened | {identity(level): level for level in self.exact}
+        padded = {level + "0": level for level in self.exact if LIKE_THOUSANDS.fullmatch(level)}
+        return shortened | padded | {identity(level): level for level in self.exact}
 
     @functools.cached_property
     def _by_word(self) -> dict[str, str]:

@@ -28,9 +28,14 @@ def conform(chunk: Chunk, columns: Sequence[Column]) -> pl.DataFrame:
     """Return these columns under their own names: Float64 with NaN for a gap, or String with "" for a gap."""
     ready = {column.name: chunk.conformed[column.name][1] for column in columns if _is_ready(chunk, column)}
     rest = [column for column in columns if column.name not in ready]
+    gaps = chunk.table.options.gaps
+    words = {column.name for column in rest if column.type == "category" and levels_of(column).are_words}
+    is_tidy = bool(words) and not gaps and chunk.is_tidy is not None and chunk.is_tidy()
     for column, values in zip(rest, stored_values(chunk, rest), strict=True):
-        if column.type == "category":
-            ready[column.name] = levels_of(column).respell(flat(chunk, values), chunk.table.options.gaps)
+        if is_tidy and column.name in words:
+            ready[column.name] = values.fill_null("") if values.has_nulls() else values
+        elif column.type == "category":
+            ready[column.name] = levels_of(column).respell(flat(chunk, values), gaps)
         else:
             values = doubles(chunk, values, column)
             ready[column.name] = values.fill_null(float("nan")) if values.has_nulls() else values

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from growboost.tables.table import BadValue, Table
-from growboost.tables.words import without_gaps
+from growboost.tables.words import LONGEST_VALUE, without_gaps
 
 FORMATS = {"dmy": "%d/%m/%Y", "mdy": "%m/%d/%Y", "ymd": "%y/%m/%d"}
 _ORDERS = {format: order for order, format in FORMATS.items()}
@@ -44,7 +44,7 @@ _TICKS_A_MICROSECOND = {"ns": 1000, "us": 1}
 
 
 def looks_like_date(cell: str) -> bool:
-    found = re.match(_MOMENT, cell.lower())
+    found = re.match(_MOMENT, cell.lower()) if len(cell) <= LONGEST_VALUE else None
     if not found or found["date"].isdigit() or re.fullmatch(r"\d\d?\.\d\.\d\d|\d\.\d\d\.\d\d", cell):
         return False  # Eight digits are more often a number, and 1.2.10 a version.
     return any(re.fullmatch(pattern, found["date"]) for pattern in (*_DAYS, _NUMBERED))

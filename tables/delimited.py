@@ -12,17 +12,19 @@ from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 
+import numpy as np
 import polars as pl
 
 from growboost.models import InputError, Schema
 from growboost.tables.layout import Row, check_last_row, find_habits, find_layout
-from growboost.tables.names import are_all_features, loose
+from growboost.tables.names import are_all_features, check_width, loose
 from growboost.tables.options import ReadOptions
 from growboost.tables.table import Chunk, Table
-from growboost.tables.text import BLOCK_BYTES, TextFile, count_byte
+from growboost.tables.text import BLOCK_BYTES, MAX_LINE_BYTES, TextFile, count_byte
 
 SEPARATORS = "\t;|,"  # On a tie the earlier wins: 1,5;2,5 is two numbers.
 _PLAIN_NUMBER = re.compile(r"|-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+_WHOLE_NUMBERS = re.compile(r"[-0-9]+")
 _ROWS_TYPED = 100
 _BLOCKS_AHEAD = 2
 
@@ -32,6 +34,8 @@ class DelimitedTable(Table):
 
     def __init__(self, file: TextFile, head: str, options: ReadOptions, schema: Schema | None) -> None:
         self._file = file
+        if '"' not in (first_line := head.partition("\n")[0]):  # Splitting a huge line would take gigabytes.
+            check_width(1 + max(map(first_line.count, options.separator or SEPARATORS)), str(file.path))
         stated = re.match(r'"?sep=(.)"?\s*\n', head)  # Excel's own way to name the separator.
         self._separator = options.separator or (stated[1] if stated else _find_separator(head))
         records = list(_records(head, self._separator))
@@ -44,15 +48,17 @@ class DelimitedTable(Table):
         self._n_fields = max(len(self.columns), _usual_width(body)[0])
         # A row of bare separators is a spreadsheet's empty row, unless a row of gaps could look no different.
         self._keeps_gap_rows = are_all_features(self.columns, schema)
+        mark = options.decimal or self.habits.decimal or ("." if self._separator == "," else None)
+        self._number_types: tuple[pl.DataType, ...]
+        self._number_types = (pl.Int64(), pl.Float64()) if mark == "." else (pl.Int64(),)  # The quickest first.
         self._numbers = self._plain_numbers(body[:_ROWS_TYPED], schema)
 
     def _plain_numbers(self, rows: list[Row], schema: Schema | None) -> dict[str, pl.DataType]:
         """Return a type for each column that polars can be trusted to parse, as long as it raises no error."""
-        mark = self.options.decimal or self.habits.decimal or ("." if self._separator == "," else None)
         wanted = {loose(column.name) for column in schema.numeric if column.type == "number"} if schema else None
         rows = [row for row in rows if len(row) >= len(self.columns)]
         return {
-            name: pl.Float64() if mark == "." else pl.Int64()
+            name: self._number_types[0 if _WHOLE_NUMBERS.fullmatch("".join(cells)) else -1]
             for name, cells in zip(self.columns, zip(*rows, strict=False), strict=False)
             if any(cells) and all(map(_PLAIN_NUMBER.fullmatch, cells)) and not self.options.gaps
             if wanted is None or loose(name) in wanted
@@ -62,13 +68,15 @@ class DelimitedTable(Table):
         first_row = 1
         for block, done, frame in self._parsed_ahead():
             is_last = done == 1
-            if frame is None or sum(dtype != pl.String for dtype in frame.dtypes) != len(self._numbers):
+            if frame is None or _types_of_numbers(frame) != self._numbers:
                 frame = self._type_numbers(self._parse_text(block, first_row, is_last))
+            # Whole numbers parse faster as such, but a fraction further down must not change the chunks' types.
+            frame = frame.cast({pl.Int64: self._number_types[-1]})
             if is_last and self.options.footer is None and frame.height > 1 and frame.dtypes[0] == pl.String:
                 check_last_row(frame.to_series(0).tail(1000).str.strip_chars().fill_null("").to_list(), self.name)
             if frame.height or (is_last and first_row == 1):
                 reread = functools.partial(self._reread, block, first_row, is_last, frame.height)
-                yield Chunk(self, frame, first_row, done, reread)
+                yield Chunk(self, frame, first_row, done, reread, functools.partial(_is_tidy, block, self._separator))
             first_row += frame.height
 
     def read(self) -> Chunk:
@@ -93,9 +101,14 @@ class DelimitedTable(Table):
                     yield oldest, share, parsed.result()
 
     def _type_numbers(self, text: pl.DataFrame) -> pl.DataFrame:
-        """Type the columns of plain numbers. One that holds anything else is text from now on."""
-        typed = {name: text[name].cast(dtype, strict=False) for name, dtype in self._numbers.items()}
-        typed = {name: values for name, values in typed.items() if values.count() == (text[name] != "").sum()}
+        """Type the columns of plain numbers. One that holds anything else has a wider type, or is text, from now on."""
+        typed = {}
+        for name, narrowest in self._numbers.items():
+            for dtype in self._number_types[self._number_types.index(narrowest) :]:
+                values = text[name].cast(dtype, strict=False)
+                if values.count() == (text[name] != "").sum():
+                    typed[name] = values
+                    break
         self._numbers = {name: values.dtype for name, values in typed.items()}
         return text.with_columns(typed.values())
 
@@ -117,15 +130,21 @@ class DelimitedTable(Table):
     ) -> pl.DataFrame | None:
         fields = self.columns + [f"\n{number}" for number in range(len(self.columns), self._n_fields)]
         schema = {name: numbers.get(name, pl.String()) for name in fields}
+        quote = '"' if b'"' in block else None
         scan = pl.scan_csv(
-            block, has_header=False, separator=self._separator, schema=schema, empty_string_is_null=False
+            block,
+            has_header=False,
+            separator=self._separator,
+            quote_char=quote,
+            schema=schema,
+            empty_string_is_null=False,
         )
         try:
             frame = (scan if names is None else scan.select(pl.nth(list(map(fields.index, names))))).collect()
         except pl.exceptions.PolarsError:
             return None
         is_spaced = pl.any_horizontal(False, pl.col(pl.String).str.starts_with(" ").any())
-        return None if b'"' in block and frame.select(is_spaced).item() else frame  # polars keeps such quotes.
+        return None if quote and frame.select(is_spaced).item() else frame  # polars keeps such quotes.
 
     def _parse_checked(self, block: bytes, numbers: dict[str, pl.DataType], is_last: bool) -> pl.DataFrame | None:
         """Parse with polars, which pads short rows with gaps, and return None unless every row was whole."""
@@ -174,6 +193,25 @@ class DelimitedTable(Table):
         return pl.DataFrame(dict(zip(self.columns, columns, strict=False)))
 
 
+def _types_of_numbers(frame: pl.DataFrame) -> dict[str, pl.DataType]:
+    return {name: dtype for name, dtype in frame.schema.items() if dtype != pl.String}
+
+
+def _is_tidy(block: bytes, separator: str) -> bool:
+    """Whether the bytes prove that every field is ASCII with no space around it. It is quicker than asking each."""
+    if b'"' in block or not block.isascii():
+        return False
+    codes = np.frombuffer(block, np.uint8)
+    is_blank = codes <= ord(" ")
+    for end in {"\n", separator}:
+        if end <= " ":
+            is_blank &= codes != ord(end)
+    blanks = np.flatnonzero(is_blank)
+    before, after = codes.take(blanks - 1, mode="clip"), codes.take(blanks + 1, mode="clip")
+    is_inside = (np.minimum(before, after) > ord(" ")) & (before != ord(separator)) & (after != ord(separator))
+    return bool(np.all(is_inside | ((codes[blanks] == ord("\r")) & (after == ord("\n")))))
+
+
 def _has_blanks(values: pl.Series) -> bool:
     return values.has_nulls() or (values.dtype == pl.String and (values <= " ").any())
 
@@ -181,7 +219,9 @@ def _has_blanks(values: pl.Series) -> bool:
 def _records(text: str, separator: str, strict: bool = False) -> Iterator[tuple[Row, int]]:
     """Yield each row with its cells stripped, and where it ends in `text`. Unless `strict`, stop at any fault."""
     if strict and separator != " ":
-        text = re.sub(rf'" +(?=[{re.escape(separator)}\r\n]|$)', '"', text)
+        quoted_field = rf'(?<![^{re.escape(separator)}\r\n]) *+"(?:[^"]++|"")*+"'
+        text = re.sub(f"({quoted_field}) *", r"\1", text) if '" ' in text else text
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     lines = io.StringIO(text, newline="")
     try:
         for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):

@@ -148,7 +148,9 @@ def _describe_numbers(column: Column, values: pl.Series) -> Outcome:
     finite = np.sort(finite[np.isfinite(finite)])
     if len(finite) < 1000 < len(values):
         finite = values.filter(values.is_finite()).sort().to_numpy()
-    is_whole = column.type == "number" and _ID_NAME.fullmatch(column.name) and not np.any(finite % 1)
+    # "id" with nothing to set it off also ends "paid" and "humid", so then the numbers must nearly run in sequence.
+    is_serial = column.name.lower().endswith("id") and extremes[1] - extremes[0] < 2 * len(values)
+    is_whole = column.type == "number" and (is_serial or _ID_NAME.fullmatch(column.name)) and not np.any(finite % 1)
     if is_whole and len(finite) >= MIN_ROWS_FOR_IDS and values.n_unique() == len(values):
         return "id-like"
     if column.type == "datetime" and not np.any(finite % SECONDS_A_DAY):
@@ -183,10 +185,11 @@ def _describe_categories(chunk: Chunk, values: pl.Series, declared: bool) -> Out
     own_gaps = chunk.table.options.gaps
     levels = tuple(count_levels(zip(distinct.to_list(), counts.to_list(), strict=True), own_gaps))
     if values.dtype == pl.String and {"", *levels}.issuperset(distinct.to_list()):
+        n_gaps = values.null_count() + (int((values == "").sum()) if "" in distinct else 0)
         values = values.fill_null("")
     else:
         values = Levels(levels).respell(values, own_gaps)
-    n_gaps = int((values == "").sum())
+        n_gaps = int((values == "").sum())
     if not levels:
         return "empty"
     if len(levels) == 1 and n_gaps == 0:
@@ -200,7 +203,9 @@ def _count_values(values: pl.Series) -> list[pl.Series]:
     tally = _sample(values, _SAMPLE_ROWS).value_counts().drop_nulls()
     if len(values) > _SAMPLE_ROWS:
         # Looking a text up takes half as long as counting it, and few are left that the sample holds too seldom.
-        common = tally.filter(pl.col("count") > 2).with_columns(pl.col("count") * (len(values) // _SAMPLE_ROWS))
-        rest = values.gather((~values.is_in(common["value"].implode())).arg_true())
+        common = tally.filter(pl.col("count") > 2)
+        rest = values.filter(~values.is_in(common["value"].implode()))
+        scale = (values.count() - len(rest)) / max(common["count"].sum(), 1)
+        common = common.with_columns((pl.col("count") * scale).round().cast(pl.Int64))
         tally = pl.concat([common, rest.value_counts()], how="vertical_relaxed")
     return tally.get_columns()

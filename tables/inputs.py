@@ -15,7 +15,7 @@ import numpy as np
 import polars as pl
 
 from growboost.models import InputError, Schema
-from growboost.tables.categories import levels_of, once_each
+from growboost.tables.categories import LIKE_THOUSANDS, levels_of, once_each
 from growboost.tables.conform import NOUNS, doubles, flat, stored_values
 from growboost.tables.dates import ISO
 from growboost.tables.memory import NAME, as_matrix, as_table, has_columns, is_arrow, is_pandas, is_records, to_series
@@ -29,7 +29,7 @@ Inputs = tuple[np.ndarray, np.ndarray]
 FEW_ROWS = 32
 _PLAIN_NUMBERS = frozenset([float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_])
 _NUMPY_TYPES = frozenset([pl.Float64(), pl.Float32(), pl.Int64(), pl.Int32(), pl.Int16(), pl.Int8()])
-_PLAIN_TEXT = re.compile(r"-?(?![1-9][0-9]{0,2}\.[0-9]{3}$)[0-9]+(?:\.[0-9]+)?")  # 1.234 may hold a thousands point.
+_PLAIN_TEXT = re.compile(rf"(?!{LIKE_THOUSANDS.pattern}$)-?[0-9]+(?:\.[0-9]+)?")
 _WORD = re.compile(r"(?i)(?!inf)[a-z][a-z ]*")
 _KNOWN_WORDS = GAPS.union(TRUTHS)
 _EPOCH = datetime.datetime(1970, 1, 1)

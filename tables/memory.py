@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from growboost.models import InputError
-from growboost.tables.categories import is_gap, spell
+from growboost.tables.categories import LIKE_THOUSANDS, is_gap, spell
 from growboost.tables.names import check_names, check_width, numbered_names
 from growboost.tables.table import Chunk, Table
 
@@ -178,8 +178,13 @@ def _from_objects(values: list[Any]) -> pl.Series:
             return pl.Series(values, dtype=pl.Null)
     except (OverflowError, TypeError, UnicodeError):
         pass  # A whole number beyond 64 bits, or half of a surrogate pair.
-    texts = [None if value is None else spell(value).encode(errors="replace").decode() for value in values]
-    return pl.Series(texts, dtype=pl.String)
+    return pl.Series([None if value is None else _as_text(value) for value in values], dtype=pl.String)
+
+
+def _as_text(value: Any) -> str:
+    """The number 1.234 becomes 1.2340, whose point cannot be taken to mark thousands."""
+    text = spell(value).encode(errors="replace").decode()
+    return text + "0" if not isinstance(value, str) and LIKE_THOUSANDS.fullmatch(text) else text
 
 
 def _plain(value: Any) -> Any:

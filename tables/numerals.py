@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import polars as pl
 
 from growboost.tables.table import BadValue, Table
-from growboost.tables.words import without_gaps
+from growboost.tables.words import LONGEST_VALUE, without_gaps
 
 FORMATS = {".": "1,234.5", ",": "1.234,5"}
 _MARKS = {example: mark for mark, example in FORMATS.items()}
@@ -69,7 +69,7 @@ def read_numbers(text: pl.Series, table: Table, format: str | None = None) -> tu
 
 def looks_like_number(cell: str) -> bool:
     """A quick test that passes whatever `read_numbers` reads, and little else."""
-    return _NUMBER_LIKE.fullmatch(cell) is not None and _DATE_LIKE.fullmatch(cell) is None
+    return len(cell) <= LONGEST_VALUE and bool(_NUMBER_LIKE.fullmatch(cell)) and not _DATE_LIKE.fullmatch(cell)
 
 
 def shown_decimal(cells: Iterable[str]) -> str | None:

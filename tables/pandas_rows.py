@@ -1,26 +1,35 @@
 """A few rows of a pandas frame as Python values.
 
 Every public way to one row of mixed types takes 80 us or more, longer than scoring it, so this reads the frame's
-blocks of like columns directly. pandas has laid them out this way since its release 1.3.
+blocks of like columns directly. They are private, so it does that only in the releases where it has been tested.
 """
 
+import sys
 from typing import Any
 
 import numpy as np
 
 from growboost.tables.categories import once_each
 
+_TESTED_RELEASES = ("2.2.", "2.3.", "3.0.", "3.1.")
+
 
 def pandas_names(frame: Any) -> tuple[Any, ...]:
-    return tuple(_listed(frame.columns.values))
+    return tuple(_listed(frame.columns.values) if _is_tested() else frame.columns)
 
 
 def pandas_rows(frame: Any, positions: list[int]) -> list[tuple[Any, ...]]:
-    """Return the rows of the columns at these positions. Times come back in UTC, with no zone."""
+    """Return the rows of the columns at these positions. A time with no zone is in UTC."""
+    if not _is_tested():
+        return list(map(tuple, frame.to_numpy(object)[:, positions].tolist()))
     manager = frame._mgr
     blocks = [_columns(block.values) for block in manager.blocks]
     block_of, place_in_block = manager.blknos.tolist(), manager.blklocs.tolist()
     return list(zip(*[blocks[block_of[position]][place_in_block[position]] for position in positions], strict=True))
+
+
+def _is_tested() -> bool:
+    return sys.modules["pandas"].__version__.startswith(_TESTED_RELEASES)
 
 
 def _columns(values: Any) -> list[list[Any]]:

@@ -102,12 +102,24 @@ def count_byte(block: bytes | memoryview, character: str) -> int:
 def _read_lines(file: io.BufferedIOBase, size: int) -> bytes:
     """Read `size` bytes and the rest of their last line."""
     if isinstance(file, gzip.GzipFile):
-        return file.read(size) + file.readline(MAX_LINE_BYTES)
+        return file.read(size) + _read_line(file)
     start = file.tell()  # Looking ahead saves copying the block to join the two.
     file.seek(start + size)
-    size += len(file.readline(MAX_LINE_BYTES))
+    size += len(_read_line(file))
     file.seek(start)
     return file.read(size)
+
+
+def _read_line(file: io.BufferedIOBase) -> bytes:
+    """Read to the end of a line; where lines end in a bare carriage return, as on old Macs, just a little way."""
+    line = file.readline(_HEAD_BYTES)
+    if line.endswith(b"\n"):
+        return line
+    if b"\r" not in line[:-1]:
+        return line + file.readline(MAX_LINE_BYTES)
+    while line[-1] >= 0x80 and len(line) < 2 * _HEAD_BYTES and (byte := file.read(1)):  # Never halve a character.
+        line += byte
+    return line
 
 
 def _last_row_end(block: bytes) -> int:

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import polars as pl
 
+LONGEST_VALUE = 400  # A longer text is no number or date, and would make their patterns slow.
 _GAP_WORDS = ("na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil", "\\n")
 GAPS = frozenset(["", "?", ".", "-", "--", "0000-00-00", "\N{EN DASH}", "\N{EM DASH}", *_GAP_WORDS])
 TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "t": 1.0, "f": 0.0, "y": 1.0, "n": 0.0}

@@ -6,10 +6,10 @@ import gzip
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reading import EXPECTED, HEADER, ROWS, as_csv, save, score, train_on
+from reading import EXPECTED, HEADER, ROWS, as_csv, plain, save, score, train_on
 
-from growboost.models import InputError
-from growboost.tables import ReadOptions, delimited, open_table, text
+from growboost.models import Column, InputError, Schema
+from growboost.tables import ReadOptions, as_table, conform, delimited, open_table, text
 
 CLEAN = as_csv()
 LINES = CLEAN.splitlines(keepends=True)
@@ -77,6 +77,10 @@ def test_bare_separators_are_an_empty_row_unless_they_could_be_a_row_of_gaps(emp
     assert values == {"x": [1, 2], "z": ["a", "b"]}
     assert score(path, train_on(path, target="z")[0]) == {"x": [1, 2]}
     assert score(path, schema) == {"x": [1, None, 2, None], "z": ["a", "", "b", ""]}
+
+
+def test_a_no_break_space_in_a_category_is_a_space(tmp_path, schema):
+    assert score(save(tmp_path, CLEAN.replace(" ", "\N{NO-BREAK SPACE}")), schema) == EXPECTED
 
 
 def test_a_header_alone_is_a_table_with_no_rows(tmp_path, schema):
@@ -232,3 +236,46 @@ def test_whatever_the_csv_module_writes_comes_back(cells, separator, quoting, en
     rows = [["n", "text", "x"], *([n, cell, 0.5] for n, cell in enumerate(cells))]
     path = save(tmp_path_factory.getbasetemp(), as_csv(rows, delimiter=separator, quoting=quoting).encode(encoding))
     assert open_table(path).read().keep(["text"])["text"].to_list() == [cell.strip() or None for cell in cells]
+
+
+@pytest.mark.parametrize("late", ["2.5", "1e3", "99999999999999999999"])
+def test_whole_numbers_that_turn_out_not_to_be_stay_numbers(late, tmp_path, small_blocks):
+    path = save(tmp_path, "x,z\n" + "1,2\n3,4\n" * 1000 + f"{late},2\n" + "1,2\n3,4\n" * 2000)
+    schema, values = train_on(path)
+    assert values["x"] == [1, 3] * 1000 + [float(late)] + [1, 3] * 2000
+    assert score(path, schema) == values
+    assert all(chunk.frame["x"].dtype.is_float() for chunk in open_table(path).chunks())
+
+
+def test_spaces_inside_quotes_survive_a_file_that_needs_forgiving(tmp_path):
+    path = save(tmp_path, 'n,note\n1, "say ""no"" , then go" \n2,b\n')
+    assert train_on(path)[1]["note"] == ['say "no" , then go', "b"]
+
+
+def test_a_long_field_is_text_wherever_it_stands(tmp_path):
+    long = "1" + " " * 200_000 + "x"
+    assert train_on(save(tmp_path, f"n,note\n1,{long}\n\n2,b\n"))[1] == {"n": [1, 2], "note": [long, "b"]}
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_bare_carriage_returns_stream_in_blocks(pack, tmp_path, small_blocks):
+    rows = [(str(n), "東京" * (1 + n % 7)) for n in range(2000)]
+    table = open_table(save(tmp_path, pack(as_csv([("n", "city"), *rows], lineterminator="\r").encode())))
+    chunks = list(table.chunks())
+    assert len(chunks) > 5
+    assert [row for chunk in chunks for row in chunk.keep(["n", "city"]).rows()] == rows
+
+
+@settings(derandomize=True, deadline=None, max_examples=200)
+@given(
+    cell=st.text("ab \t\0\x1f\xa0", max_size=4) | st.sampled_from(["2.0", "TRUE", "NA", "1", "e\u0301"]),
+    levels=st.sampled_from([("a", "a b", "é"), ("a", "2"), ("true", "false"), ("1", "2")]),
+    separator=st.sampled_from(",\t"),
+    line_end=st.sampled_from(["\n", "\r\n", ""]),
+)
+def test_a_category_reads_the_same_from_a_file_as_from_memory(cell, levels, separator, line_end, tmp_path_factory):
+    schema = Schema("regression", ("y",), (), tuple(Column(name, "category", levels=levels) for name in "pq"))
+    for row in ([cell, "1", "a"], ["a", "1", cell]):
+        content = as_csv([["p", "y", "q"], row], delimiter=separator).removesuffix("\n") + line_end
+        expected = plain(conform(as_table({"p": row[:1], "q": row[2:]}).read(), schema.columns))
+        assert score(save(tmp_path_factory.getbasetemp(), content), schema) == expected

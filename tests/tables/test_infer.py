@@ -151,3 +151,14 @@ def test_truth_covers_the_rows_that_have_a_target():
 def test_an_unusable_truth_is_refused(column, values, fields, message):
     with pytest.raises(InputError, match=message):
         read_truth(as_table({"y": [1, 2], column: values}).read(), Schema("regression", ("y",), **fields))
+
+
+def test_a_name_that_merely_ends_in_id_is_an_id_only_for_a_run_of_numbers():
+    run = [row + row // 4 for row in range(N)]
+    schema = schema_of({"passengerid": run, "USERID": run[::-1], "paid": [row * 37 for row in run], "age": run})
+    assert schema.left_out == {"passengerid": "id-like", "USERID": "id-like"}
+
+
+def test_estimated_counts_do_not_make_a_category_look_like_an_id():
+    schema = schema_of({"shop": [f"small {row}" if row % 5 < 2 else "large" for row in range(39_000)]})
+    assert (schema.left_out, len(schema.categorical[0].levels)) == ({}, 15_601)

@@ -14,10 +14,10 @@ import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from reading import EXPECTED, as_csv, save, schema_of
+from reading import EXPECTED, as_csv, learn, save, schema_of
 
 from growboost.models import Column, InputError, Schema
-from growboost.tables import as_table, conform, quick_inputs, to_inputs
+from growboost.tables import as_table, conform, pandas_rows, quick_inputs, to_inputs
 
 FRAME = pl.read_csv(as_csv().encode(), try_parse_dates=True)
 SCHEMA = schema_of(FRAME)
@@ -164,3 +164,23 @@ for data in (frame, frame.astype({"city": "category"}), pandas.concat([frame] * 
     path = save(tmp_path, "x,city\n1,a\n2,\n3,b\n")
     result = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True)
     assert result.stdout.splitlines() == ["[1.0, 2.0, 3.0] ['a', '', 'b']"] * 3, result.stderr
+
+
+def test_a_number_among_texts_never_has_a_thousands_point():
+    german = Column("x", "number", format="1.234,5")
+    schema = Schema("regression", ("y",), (german,), (Column("code", "category", levels=("1.234", "a")),))
+    numeric, categorical = to_inputs({"x": [1.234, "NA"], "code": [1.234, "a"]}, schema)
+    np.testing.assert_array_equal(numeric[:, 0], [1.234, math.nan])
+    assert categorical[:, 0].tolist() == ["1.234", "a"]
+    assert learn(as_table({"x": [1.234, "2,5"]}))[1] == {"x": [1.234, 2.5]}
+
+
+@pytest.mark.parametrize("container", [name for name in CONTAINERS if name.startswith("pandas")])
+def test_an_untested_release_of_pandas_is_read_through_its_public_methods(container, monkeypatch):
+    data = CONTAINERS[container](FRAME)
+    monkeypatch.setattr(pd, "__version__", "9.0.0")
+    monkeypatch.delattr(pandas_rows, "_columns")
+    monkeypatch.delattr(pandas_rows, "_listed")
+    for row in range(len(data)):
+        expected = {name: [values[row]] for name, values in EXPECTED.items()}
+        assert_inputs(to_inputs(data.iloc[[row]], SCHEMA), expected, SCHEMA)
