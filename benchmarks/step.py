@@ -77,7 +77,7 @@ def our_step(recipe: Recipe, device: torch.device) -> float:
     x = pl.DataFrame(rng.normal(size=(N_ROWS, N_FEATURES)))
     y = (x.to_numpy()[:, :2].prod(1, keepdims=True) + rng.normal(size=(N_ROWS, 1)) > 0).astype(float)
     schema = Schema("binary", ("y",), tuple(Column(name, "number") for name in x.columns), classes=(0, 1))
-    rows, loss, kernels = Rows(x, y, None, None, np.arange(N_ROWS)), BinaryLogLoss(), kernels_for(device)
+    rows, loss, kernels = Rows(x, y, None, None, np.arange(N_ROWS)), BinaryLogLoss(), kernels_for(device, Listener())
     with training_on(device, Listener()):
         embedding = Embedding(Problem(schema, rows, None, rows), recipe, N_ROWS, kernels, device)
         setup = Setup(recipe, loss, embedding, kernels, device, recipe.batch_size, N_ROWS / recipe.batch_size)

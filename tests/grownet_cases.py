@@ -1,14 +1,44 @@
 """Small problems for GrowNet's trainer, and the devices to run it on."""
 
+import importlib
+import os
+
 import numpy as np
 import polars as pl
 import pytest
 import torch
 
 from growboost.models import Column, Schema
+from growboost.train.grownet.boost import empty_ensemble
+from growboost.train.grownet.embedding import Embedding
+from growboost.train.grownet.encoded import encode
+from growboost.train.grownet.steps import Setup
+from growboost.train.losses.choice import choose_loss
 from growboost.train.problem import Problem, Rows
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="No GPU."))]
+
+if not torch.cuda.is_available():
+    os.environ["TRITON_INTERPRET"] = "1"  # Read when Triton is first imported.
+
+
+def kernels_and_device(name):
+    """With no GPU, Triton's interpreter runs the GPU's kernels on CPU tensors."""
+    if name == "cuda":
+        pytest.importorskip("triton")
+    device = torch.device("cuda" if name == "cuda" and torch.cuda.is_available() else "cpu")
+    return importlib.import_module(f"growboost.train.grownet.kernels.{name}"), device
+
+
+def make_setup(problem, recipe, kernels, device, loss="auto"):
+    """Return what a fit has before its first stage: the setup, the encoded table and an ensemble with no learner."""
+    loss = choose_loss(loss, problem.schema, recipe.huber_delta, device)
+    loss.adapt(problem.train.y)
+    embedding = Embedding(problem, recipe, len(problem.train), kernels, device)
+    table = encode(problem.train, embedding.blank, problem.schema, loss, 1.0)
+    loss.longest_query = table.longest_unit
+    setup = Setup(recipe, loss, embedding, kernels, device, recipe.batch_size, len(table) / recipe.batch_size)
+    return setup, table, empty_ensemble(setup, torch.zeros(loss.n_raw(problem.schema)), seed=0)
 
 
 def make_features(n_rows, seed):

@@ -1,11 +1,13 @@
 """Running a step over batches of rows."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
+from functools import partial
 
 import numpy as np
 import torch
 
-from growboost.train.grownet.device import repeated
+from growboost.train.grownet.device import replayed
 from growboost.train.grownet.source import RowSource
 from growboost.train.grownet.steps import Step
 
@@ -27,19 +29,21 @@ class Descent:
 
     def run(self, step: Step, rates: np.ndarray, advance: Callable[[int], None]) -> None:
         """Take one step at each of the learning `rates`, telling `advance` how many were taken as it goes."""
-        take_step = repeated(lambda: self._take(step), self._source.device)
-        remaining = torch.tensor(rates, dtype=torch.float32, device=self._source.device)
-        while len(remaining):
-            if not len(self._waiting):
-                self._waiting = next(self._batches)
-            n_steps = min(BLOCK_STEPS, len(remaining), len(self._waiting))
-            self._rows[:n_steps], self._waiting = self._waiting[:n_steps], self._waiting[n_steps:]
-            self._rates[:n_steps], remaining = remaining[:n_steps], remaining[n_steps:]
-            self._cursor.zero_()
-            step.redraw(self._generator)
-            for _ in range(n_steps):
-                take_step()
-            advance(n_steps)
+        device, take = self._source.device, partial(self._take, step)
+        remaining = torch.tensor(rates, dtype=torch.float32, device=device)
+        on_host = device.type == "cpu" or step.setup.loss.on_host
+        with nullcontext(take) if on_host else replayed(take, device) as take_step:
+            while len(remaining):
+                if not len(self._waiting):
+                    self._waiting = next(self._batches)
+                n_steps = min(BLOCK_STEPS, len(remaining), len(self._waiting))
+                self._rows[:n_steps], self._waiting = self._waiting[:n_steps], self._waiting[n_steps:]
+                self._rates[:n_steps], remaining = remaining[:n_steps], remaining[n_steps:]
+                self._cursor.zero_()
+                step.redraw(self._generator)
+                for _ in range(n_steps):
+                    take_step()
+                advance(n_steps)
 
     def _take(self, step: Step) -> None:
         source = self._source

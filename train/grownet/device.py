@@ -1,31 +1,30 @@
 """Choosing the device and its kernels, and replaying a step there."""
 
-import importlib.util
+import importlib
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
+from typing import Any
 
 import torch
 
 from growboost.models import InputError
-from growboost.train.grownet.kernels import plain
+from growboost.train.grownet.kernels import BLOCK, plain
 from growboost.train.run import Listener
 
 _COMPILING = "Compiling GrowNet's loops, which takes about 15 s and happens once on each machine."
 
-# A thread's capture stream and latest graph on each device. Using a new stream or memory pool for each graph would leak
-# GPU memory, and a pool lives only as long as some graph that uses it.
+# A thread's capture stream on each device, and the graph that keeps its memory pool alive. Using a new stream or pool
+# for each graph would leak GPU memory.
 _thread = threading.local()
 
 
 def pick_device(name: str) -> torch.device:
-    if name == "cpu" or (name == "auto" and not torch.cuda.is_available()):
-        return torch.device("cpu")
-    if not torch.cuda.is_available():
-        cause = "PyTorch finds no GPU" if torch.version.cuda else "this PyTorch is a build for the CPU alone"
-        raise InputError(f"Cannot train on cuda: {cause}; use the device cpu, or a GPU with a CUDA build of PyTorch.")
-    return torch.device("cuda", torch.cuda.current_device())
+    fault = "" if name == "cpu" else _gpu_fault()
+    if fault and name == "cuda":
+        raise InputError(f"Cannot train on cuda: {fault}; use the device cpu, or a GPU with a CUDA build of PyTorch.")
+    return torch.device("cpu") if fault or name == "cpu" else torch.device("cuda", torch.cuda.current_device())
 
 
 def describe(device: torch.device) -> str:
@@ -35,12 +34,19 @@ def describe(device: torch.device) -> str:
     return f"the CPU ({n_threads} thread{'s' * (n_threads > 1)})"
 
 
-def kernels_for(device: torch.device) -> ModuleType:
+def kernels_for(device: torch.device, listener: Listener) -> ModuleType:
     if device.type == "cpu":
         return importlib.import_module("growboost.train.grownet.kernels.cpu")
-    # PyTorch brings Triton on Linux only.
-    has_triton = importlib.util.find_spec("triton") is not None
-    return importlib.import_module("growboost.train.grownet.kernels.cuda") if has_triton else plain
+    try:
+        kernels = importlib.import_module("growboost.train.grownet.kernels.cuda")
+        parts = torch.zeros(5, BLOCK, device=device)
+        kernels.update(*parts, parts.new_zeros(1, 2), parts.new_zeros(1), 1.0)
+    except Exception as error:  # Triton has no one error for a missing compiler, header or driver library.
+        listener.warn(
+            f"Training is slower without Triton, which needs Linux, a C compiler and Python's headers: {_gist(error)}."
+        )
+        return plain
+    return kernels
 
 
 @contextmanager
@@ -55,8 +61,8 @@ def training_on(device: torch.device, listener: Listener) -> Iterator[None]:
     streams = vars(_thread).setdefault("streams", {})
     if device not in streams:
         streams[device] = torch.cuda.Stream(device)
-    precision = torch.get_float32_matmul_precision()
-    torch.set_float32_matmul_precision("high")
+    matmul = torch.backends.cuda.matmul
+    precision, matmul.fp32_precision = matmul.fp32_precision, "tf32"
     try:
         with torch.no_grad(), torch.cuda.stream(streams[device]):
             yield
@@ -65,28 +71,59 @@ def training_on(device: torch.device, listener: Listener) -> Iterator[None]:
             "The GPU ran out of memory; lower batch_size, or else n_bags, d_hidden or n_stages."
         ) from error
     finally:
-        torch.set_float32_matmul_precision(precision)
+        matmul.fp32_precision = precision
 
 
-def repeated(step: Callable[[], None], device: torch.device) -> Callable[[], None]:
-    """Return a function that runs `step`. On a GPU its first call also records a CUDA graph, which the rest replay."""
-    if device.type == "cpu":
-        return step
+@contextmanager
+def replayed(step: Callable[[], None], device: torch.device) -> Iterator[Callable[[], None]]:
+    """Yield a function that runs `step`. Its first call also records a CUDA graph, which the rest replay.
+
+    Dropping any graph frees the cuBLAS workspace that the others on its stream point to, and NCCL cannot shut down
+    while a graph holds its kernels. So a graph ends with this block, and not whenever it is collected.
+    """
+    pools = vars(_thread).setdefault("pools", {})
+    if device not in pools:
+        pools[device] = _record(torch.zeros(1, device=device).zero_, None)
     graph: torch.cuda.CUDAGraph | None = None
 
     def run() -> None:
         nonlocal graph
-        if graph is not None:
+        if graph is None:
+            step()  # This compiles the kernels and wakes cuBLAS, neither of which can be recorded.
+            graph = _record(step, pools[device].pool())
+        else:
             graph.replay()
-            return
-        step()  # This compiles the kernels and wakes cuBLAS, neither of which can be recorded.
-        latest = vars(_thread).setdefault("graphs", {})
-        graph = torch.cuda.CUDAGraph()
-        graph.capture_begin(latest[device].pool() if device in latest else None, capture_error_mode="thread_local")
-        try:
-            step()
-        finally:
-            graph.capture_end()
-        latest[device] = graph
 
-    return run
+    try:
+        yield run
+    finally:
+        if graph is not None:
+            graph.reset()
+
+
+def _record(step: Callable[[], object], pool: Any) -> torch.cuda.CUDAGraph:
+    graph = torch.cuda.CUDAGraph()
+    graph.capture_begin(pool, capture_error_mode="thread_local")
+    try:
+        step()
+    except BaseException:
+        graph.capture_end()
+        graph.reset()
+        raise
+    graph.capture_end()
+    return graph
+
+
+def _gpu_fault() -> str:
+    """Return why there is no GPU to train on, if so. One that PyTorch finds may be full, or too old for its build."""
+    if not torch.cuda.is_available():
+        return "PyTorch finds no GPU" if torch.version.cuda else "this PyTorch is a build for the CPU alone"
+    try:
+        torch.ones(1, device="cuda").item()
+    except RuntimeError as error:
+        return _gist(error)
+    return ""
+
+
+def _gist(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".")

@@ -66,7 +66,7 @@ class Embedding:
     def initialise(self, weights: Weights, generator: torch.Generator) -> None:
         """Start each curve as a random multiple of its trend. The more levels, the closer together they start."""
         self._curves(weights.curves)[..., 0].uniform_(-1, 1, generator=generator)
-        weights.levels.uniform_(-1, 1, generator=generator).mul_((self._spreads / self._heights).cpu())
+        weights.levels.uniform_(-1, 1, generator=generator).mul_(self._level_spreads)
 
     def load(self, weights: Weights) -> None:
         """Fill the table from `weights`."""
@@ -118,10 +118,11 @@ class Embedding:
         levels = [feature for feature in self._features if feature.height]
         sizes = [self.n_bags * feature.width * feature.n_slots for feature in levels]
         self.n_level_values = sum(sizes)
-        self._heights, self._spreads = (
-            torch.tensor(np.repeat(values, sizes), dtype=torch.float32, device=device)
+        heights, spreads = (
+            torch.tensor(np.repeat(values, sizes), dtype=torch.float32)
             for values in ([own.height for own in levels], [own.n_slots**-0.5 for own in levels])
         )
+        self._heights, self._level_spreads = heights.to(device), spreads / heights
 
         n_learned = self.n_curve_values + self.n_level_values
         next_slot = {"curve": 0, "level": self.n_curve_values, "fixed": n_learned}

@@ -1,6 +1,6 @@
 """Rows as the trainer reads them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -32,6 +32,10 @@ class Encoded:
     @property
     def n_units(self) -> int:
         return len(self) if self.queries is None else len(self.queries) - 1
+
+    @property
+    def longest_unit(self) -> int:
+        return 1 if self.queries is None else int(np.diff(self.queries).max())
 
     def sizes(self, units: np.ndarray) -> np.ndarray:
         assert self.queries is not None
@@ -82,6 +86,16 @@ def encode_labels(
     labels = np.zeros((len(rows) + 1, 1 + y.shape[1]), np.float32)
     labels[:-1, 0], labels[:-1, 1:] = 1 if weight is None else weight, y
     return labels, queries, order
+
+
+def cut_long_queries(rows: Rows, limit: int) -> Rows:
+    """Deal the rows of each query that has more than `limit` into random equal parts, each a query of its own."""
+    if rows.group is None or (sizes := np.bincount(rows.group)).max() <= limit:
+        return rows
+    n_parts = -(-sizes // limit)
+    order = np.lexsort((np.random.default_rng(0).permutation(len(rows)), rows.group))
+    part = np.argsort(order) % n_parts[rows.group]
+    return replace(rows, group=(n_parts.cumsum() - n_parts)[rows.group] + part)
 
 
 def spans(starts: np.ndarray, sizes: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from growboost.train.grownet import peers
 from growboost.train.grownet.boost import empty_ensemble, run_stage
 from growboost.train.grownet.device import describe, kernels_for, pick_device, training_on
 from growboost.train.grownet.embedding import Embedding
-from growboost.train.grownet.encoded import Encoded, encode, encode_labels
+from growboost.train.grownet.encoded import Encoded, cut_long_queries, encode, encode_labels
 from growboost.train.grownet.finish import cut_idle_units, fold_batch_norm
 from growboost.train.grownet.judge import Candidate, Judge, shortlist
 from growboost.train.grownet.recipe import Recipe
@@ -26,6 +26,7 @@ from growboost.train.run import Run
 
 TRAIN_JUDGE_ROWS = 4096
 MAX_JUDGE_VALUES = 20_000_000
+LONG_QUERY = 1024  # Every batch has room for the longest query, whose pairs grow with the square of its rows.
 DIVERGED = 10  # A training error this many times the best constant's means that training has blown up.
 
 
@@ -50,14 +51,16 @@ class _Trainer:
         for rows in filter(None, (problem.train, problem.valid)):
             check_targets(loss, schema, rows)
         self.run, self.link = run, loss.adapt(sample.y)
-        kernels = kernels_for(device)
+        kernels = kernels_for(device, run.listener)
         embedding = Embedding(problem, recipe, n_rows, kernels, device)
         mean_weight = 1.0 if sample.weight is None else float(sample.weight.mean())
-        table = encode(problem.train, embedding.blank, schema, loss, mean_weight)
+        rows = cut_long_queries(problem.train, max(LONG_QUERY, recipe.batch_size))
+        table = encode(rows, embedding.blank, schema, loss, mean_weight)
+        loss.longest_query = table.longest_unit
 
         batch_size = _batch_size(recipe, table)
         epoch_steps = max(recipe.min_epoch_steps, n_rows / peers.total(batch_size))
-        self.setup = Setup(recipe, loss, embedding, kernels, device, batch_size, epoch_steps)
+        self.setup = Setup(recipe, loss, embedding, kernels, device, batch_size, epoch_steps, len(table) / n_rows)
         self.source = open_source(table, batch_size, recipe.n_bags, device)
         self.plans = plan_stages(recipe, epoch_steps)[: recipe.last_stage]
         self.train = Judge(self.setup, table.sample(TRAIN_JUDGE_ROWS))
@@ -93,7 +96,7 @@ class _Trainer:
                 f"Stage {state.stage} diverged, so an earlier one is kept; try a lower learning_rate."
             )
         chosen = state.candidates[0]
-        weights = cut_idle_units(setup, chosen.weights, self.train.positions)
+        weights = cut_idle_units(setup, chosen.weights, self.train.positions, self.source.table.positions[:-1])
         stages = tuple(range(1, len(state.train) + 1))
         history = History("stage", setup.loss.metric, stages, state.train, state.valid, chosen.stage)
         setup.embedding.load(weights)
@@ -142,5 +145,4 @@ class _Trainer:
 
 def _batch_size(recipe: Recipe, table: Encoded) -> int:
     """This process's share of a batch: room for its longest query, in whole tiles of four rows."""
-    longest = 1 if table.queries is None else int(np.diff(table.queries).max())
-    return 4 * math.ceil(max(min(recipe.batch_size / peers.n_processes(), len(table)), longest) / 4)
+    return 4 * math.ceil(max(min(recipe.batch_size / peers.n_processes(), len(table)), table.longest_unit) / 4)

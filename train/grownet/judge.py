@@ -58,10 +58,13 @@ class Candidate:
 
 def shortlist(candidates: list[Candidate], new: Candidate) -> list[Candidate]:
     """Return the stages that validation cannot tell from the best so far, smallest first and the best last."""
-    if candidates and not new.error < candidates[-1].error:
-        return candidates
+
+    def gains(old: Candidate) -> np.ndarray:
+        return old.errors.astype(np.float64) - new.errors  # Case by case, or one huge error would round the rest away.
 
     def as_good(old: Candidate) -> bool:
-        return old.error - new.error <= TOLERANCE * (old.errors - new.errors).std() / math.sqrt(len(new.errors))
+        return bool(gains(old).mean() <= TOLERANCE * gains(old).std() / math.sqrt(len(new.errors)))
 
+    if candidates and not gains(candidates[-1]).mean() > 0:
+        return candidates
     return [*filter(as_good, candidates), new]

@@ -17,7 +17,7 @@ class Learners:
         shape = weights.shape
         self.weights = weights
         self.chain: FusedChain | PlainChain = PlainChain(weights, stacking)
-        if kernels is not plain and kernels.serves(shape.d_hidden, n_rows) and not shape.batch_norm:
+        if kernels is not plain and kernels.serves(shape.d_hidden, shape.n_layers, n_rows) and not shape.batch_norm:
             self.chain = FusedChain(weights, stacking, n_rows, kernels)
         self._input_weights, self._heads = weights.input_weights.flatten(1, 2), weights.heads.flatten(0, 1)
         self._shares = weights.flat.new_empty(shape.n_bags, n_rows, shape.n_learners * shape.d_hidden)

@@ -36,7 +36,7 @@ class Optimiser:
 
     def __init__(self, trained: Trained, pace: Pace, averaging: float, kernels: ModuleType) -> None:
         self.gradient = trained.values.zeros_like()
-        self._trained, self._averaging, self._kernels = trained, averaging, kernels
+        self._trained, self._averaging, self._kernels = trained, float(averaging), kernels
         self._blocks = trained.values.by_block(pace)
 
     def step(self, rate: Tensor) -> None:

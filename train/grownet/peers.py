@@ -17,6 +17,16 @@ def add_up_(values: Tensor) -> None:
         distributed.all_reduce(values)
 
 
+def keep_highest_(values: Tensor) -> None:
+    if n_processes() > 1:
+        distributed.all_reduce(values, distributed.ReduceOp.MAX)
+
+
+def follow_first_(values: Tensor) -> None:
+    if n_processes() > 1:
+        distributed.broadcast(values, 0)
+
+
 def total(count: int) -> int:
     values = torch.tensor(count)
     add_up_(values)

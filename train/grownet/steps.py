@@ -7,7 +7,6 @@ from types import ModuleType
 import torch
 from torch import Tensor
 
-from growboost.train.grownet import peers
 from growboost.train.grownet.embedding import Embedding
 from growboost.train.grownet.learners import Learners
 from growboost.train.grownet.optimiser import Optimiser, Trained
@@ -20,7 +19,10 @@ MIN_HESSIAN = 1e-3  # Near-zero curvature would blow up the Newton step.
 
 @dataclass(frozen=True)
 class Setup:
-    """What stays the same from stage to stage. `batch_size` is this process's; `epoch_steps` make one epoch."""
+    """What stays the same from stage to stage.
+
+    `epoch_steps` make one epoch. `batch_size` is this process's, and `table_share` is its share of all the rows.
+    """
 
     recipe: Recipe
     loss: Loss
@@ -29,6 +31,7 @@ class Setup:
     device: torch.device
     batch_size: int
     epoch_steps: float
+    table_share: float = 1.0
 
     def learners(self, weights: Weights, n_rows: int | None = None) -> Learners:
         return Learners(weights, self.recipe.stacking, n_rows or self.batch_size, self.kernels)
@@ -46,7 +49,7 @@ class Step(ABC):
         self.learners = setup.learners(trained.values)
         self.optimiser = Optimiser(trained, pace, averaging, setup.kernels)
         self.mask = torch.ones(shape.n_bags, shape.n_learners, setup.batch_size, shape.d_hidden, device=setup.device)
-        self.row_share = 1 / (setup.batch_size * peers.n_processes())
+        self.row_share = setup.table_share / setup.batch_size
 
     @abstractmethod
     def redraw(self, generator: torch.Generator) -> None:

@@ -19,6 +19,9 @@ class Loss(ABC):
     link = "identity"
     metric = "loss"
     needs = ""
+    on_host = False  # Whether it computes on the CPU whatever the device, so that no CUDA graph can hold it.
+    longest_query = 1  # Of those that batches hold; the trainer sets it.
+    centre = 0.0  # The best constant is sought within 20 of this.
 
     @abstractmethod
     def __call__(self, raw: Tensor, y: Tensor) -> Tensor:
@@ -60,7 +63,7 @@ class Loss(ABC):
 
     def start(self, y: Tensor, weight: Tensor, n_raw: int) -> Tensor:
         """Return the best constant raw scores, (n_raw,), here by bisection on the mean gradient."""
-        low, high = torch.full((n_raw,), -20.0), torch.full((n_raw,), 20.0)
+        low, high = torch.full((n_raw,), self.centre - 20), torch.full((n_raw,), self.centre + 20)
         for _ in range(24):
             middle = (low + high) / 2
             rising = weight @ self.gradient(middle.expand(len(y), -1), y) > 0

@@ -24,7 +24,12 @@ class _Function(Loss):
 
 
 class CustomLoss(Loss):
-    """Wraps a `Loss`, or a function of (raw, y), whose link is its `link` attribute or else the task's usual one."""
+    """Wraps a `Loss`, or a function of (raw, y), whose link is its `link` attribute or else the task's usual one.
+
+    It is always given CPU tensors, so a loss that works on one machine works on one with a GPU too.
+    """
+
+    on_host = True
 
     def __init__(self, loss: Callable[[Tensor, Tensor], Tensor], schema: Schema) -> None:
         self.loss = loss if isinstance(loss, Loss) else _Function(loss)
@@ -41,14 +46,14 @@ class CustomLoss(Loss):
         terms = self.loss(*self._arguments(raw, y))
         if terms.shape[:1] != raw.shape[:1]:
             raise InputError(f"A loss must return a value for each row, but this one gave the shape {[*terms.shape]}.")
-        return terms
+        return terms.to(raw)
 
     def gradient(self, raw: Tensor, y: Tensor) -> Tensor:
-        return self.loss.gradient(*self._arguments(raw, y)) * (self.scale / self.slope)
+        return self.loss.gradient(*self._arguments(raw, y)).to(raw) * (self.scale / self.slope)
 
     def hessian(self, raw: Tensor, y: Tensor) -> Tensor:
         """Where the loss is straight or bends down, a curvature of 1 makes the Newton step a gradient step."""
-        hessian = self.loss.hessian(*self._arguments(raw, y)) * (self.scale**2 / self.slope)
+        hessian = self.loss.hessian(*self._arguments(raw, y)).to(raw) * (self.scale**2 / self.slope)
         return torch.where(hessian > 0, hessian, 1.0)
 
     def accepts(self, y: np.ndarray) -> np.ndarray:
@@ -57,6 +62,8 @@ class CustomLoss(Loss):
     def adapt(self, y: np.ndarray) -> Link:
         if self.link in ("identity", "sort"):
             self.shift, self.scale = float(y.mean()), float(y.std()) or 1.0
+        if self.link == "exp" and y.mean() > 0:
+            self.centre = 20.0 * round(np.log(y.mean()) / 20)
         return Link(self.link, (self.scale,), (self.shift,))
 
     def start(self, y: Tensor, weight: Tensor, n_raw: int) -> Tensor:
@@ -67,7 +74,7 @@ class CustomLoss(Loss):
         return constant
 
     def _arguments(self, raw: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
-        return raw * self.scale + self.shift, y
+        return raw.cpu() * self.scale + self.shift, y.cpu()
 
 
 class CustomRankingLoss(CustomLoss, RankingLoss):

@@ -23,7 +23,6 @@ MAX_GRADE = 1000
 class RankingLoss(Loss):
     metric = f"1 - NDCG@{CUTOFF}"
     needs = f"whole grades from 0 to {MAX_GRADE}"
-    longest = 1
 
     def accepts(self, y: np.ndarray) -> np.ndarray:
         return (y >= 0) & (y <= MAX_GRADE) & (y == np.floor(y))
@@ -31,7 +30,6 @@ class RankingLoss(Loss):
     def labels(self, y: np.ndarray, queries: np.ndarray | None) -> np.ndarray:
         assert queries is not None
         sizes = np.diff(queries)
-        self.longest = max(self.longest, int(sizes.max()))
         query = np.repeat(np.arange(len(sizes)), sizes)
         place = np.arange(len(y)) - queries[query]
         gain = np.exp2(y[:, 0]) - 1
@@ -52,7 +50,7 @@ class RankingLoss(Loss):
     def partners(self, y: Tensor) -> tuple[Tensor, Tensor]:
         """Return the rows of each row's query, itself included, and which of them are real: (n_rows, longest) each."""
         # A CUDA graph needs one shape for every batch. The CPU can take each batch's own.
-        longest = self.longest if y.is_cuda else int(y[:, SIZE].max())
+        longest = int(y[:, SIZE].max()) if y.is_cpu else self.longest_query
         places = torch.arange(longest, device=y.device)
         first = torch.arange(len(y), device=y.device) - y[:, PLACE].long()
         return (first[:, None] + places).clamp_(max=len(y) - 1), places < y[:, SIZE, None]

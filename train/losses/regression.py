@@ -10,6 +10,7 @@ from growboost.train.losses.base import Loss
 # The absolute and pinball losses have no curvature. Their stand-in is that of the parabola that touches the loss at the
 # current residual, which would be endless at a residual of zero without this floor.
 MIN_RESIDUAL = 0.05
+MAX_LABEL = 1e15  # Sums of squares of labels must stay within float32.
 
 
 class ScaledLoss(Loss):
@@ -31,7 +32,7 @@ class ScaledLoss(Loss):
         return Link(self.link, tuple(self.scale.tolist()), tuple(self.shift.tolist()))
 
     def labels(self, y: np.ndarray, queries: np.ndarray | None) -> np.ndarray:
-        return (y - self.shift) / self.scale
+        return ((y - self.shift) / self.scale).clip(-MAX_LABEL, MAX_LABEL)
 
     def report(self, error: float) -> float:
         return error * float(self.scale.mean())
@@ -50,7 +51,8 @@ class SquaredError(ScaledLoss):
         return torch.ones_like(raw)
 
     def units(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return y.mean(0), y.std(0)
+        power = np.frexp(np.abs(y).max(0))[1]  # Dividing by a power of two is exact, and keeps the squares in range.
+        return y.mean(0), np.ldexp(np.ldexp(y, -power).std(0), power)
 
     def report(self, error: float) -> float:
         return super().report((2 * error) ** 0.5)

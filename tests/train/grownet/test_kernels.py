@@ -1,27 +1,19 @@
 """Each fused kernel against its plain twin. With no GPU, Triton's interpreter runs the GPU kernels."""
 
-import importlib
-import os
-
 import pytest
 import torch
+from grownet_cases import kernels_and_device
 from torch.testing import assert_close
 
 from growboost.train.grownet.chain import FusedChain, PlainChain
 from growboost.train.grownet.kernels import BETA1, BETA2, BLOCK, EPSILON, plain
 from growboost.train.grownet.weights import Shape, Weights
 
-if not torch.cuda.is_available():
-    os.environ["TRITON_INTERPRET"] = "1"
-
 
 @pytest.fixture(params=["cpu", "cuda"])
 def backend(request):
-    if request.param == "cuda":
-        pytest.importorskip("triton")
     torch.manual_seed(0)
-    device = request.param if torch.cuda.is_available() else "cpu"
-    return importlib.import_module(f"growboost.train.grownet.kernels.{request.param}"), device
+    return kernels_and_device(request.param)
 
 
 @pytest.mark.parametrize(
@@ -39,7 +31,7 @@ def backend(request):
 )
 def test_chain_matches_the_plain_twin(backend, n_bags, n_learners, n_layers, width, n_rows, stacking):
     kernels, device = backend
-    if not kernels.serves(width, n_rows):
+    if not kernels.serves(width, n_layers, n_rows):
         pytest.skip("The plain twin serves this size.")
     weights = Weights.zeros(Shape(n_bags, n_learners, n_layers, width, n_channels=1, n_raw=1), device)
     weights.flat.normal_(std=width**-0.5)

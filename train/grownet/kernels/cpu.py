@@ -21,7 +21,7 @@ ZERO, ONE, SLOPE = np.float32(0), np.float32(1), np.float32(LEAKY_SLOPE)
 TINY = np.float32(1e-18)  # Values that decay below this become zero, before they become slow subnormal numbers.
 
 
-def serves(d_hidden: int, n_rows: int) -> bool:
+def serves(d_hidden: int, n_layers: int, n_rows: int) -> bool:
     return d_hidden % LANES == 0 and n_rows % 4 == 0
 
 

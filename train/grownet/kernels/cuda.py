@@ -10,12 +10,14 @@ from torch import Tensor
 from growboost.models import LEAKY_SLOPE
 from growboost.train.grownet.kernels import BETA1, BETA2, BLOCK, EPSILON
 
-MAX_WIDTH = 128  # A wider layer's weights do not fit in shared memory.
+MAX_LAYERS = 4  # Layers are unrolled, and each takes a second or more to compile.
 FIXED_POINT = 2.0**40  # Atomic sums of integers, unlike those of floats, do not depend on their order.
 
 
-def serves(d_hidden: int, n_rows: int) -> bool:
-    return d_hidden <= MAX_WIDTH
+def serves(d_hidden: int, n_layers: int, n_rows: int) -> bool:
+    """A layer's weights must fit in shared memory: 99 KB or more since Ampere, but 64 KB before it and on AMD."""
+    is_small = torch.cuda.is_available() and (torch.version.hip or torch.cuda.get_device_capability() < (8, 0))
+    return n_layers <= MAX_LAYERS and d_hidden <= (64 if is_small else 128)
 
 
 def look_up(table: Tensor, positions: Tensor, source: Tensor, base: Tensor, x: Tensor) -> None:
@@ -73,7 +75,8 @@ def _launch_look_up(table: Tensor, positions: Tensor, source: Tensor, base: Tens
 def _launch_chain(kernel: Any, inputs: Tensor, *arguments: Any) -> None:
     n_layers, n_bags, n_learners, n_rows, width = inputs.shape
     padded = max(16, triton.next_power_of_2(width))
-    tile = 64 if padded >= 64 and n_bags * n_rows >= 4096 else 16
+    tile = 4096 // padded if padded >= 64 and n_bags * n_rows >= 4096 else 16
+    use_tf32 = torch.backends.cuda.matmul.fp32_precision == "tf32" and not torch.version.hip
     kernel[(triton.cdiv(n_rows, tile), n_bags)](
         inputs,
         *arguments,
@@ -85,9 +88,10 @@ def _launch_chain(kernel: Any, inputs: Tensor, *arguments: Any) -> None:
         PADDED=padded,
         TILE=tile,
         SLOPE=LEAKY_SLOPE,
-        PRECISION="ieee" if torch.get_float32_matmul_precision() == "highest" else "tf32",
-        num_warps=min(4, padded // 16),
-        num_stages=3 if padded * n_layers <= 128 and tile == 16 else 1,
+        PRECISION="tf32" if use_tf32 else "ieee",
+        num_warps=padded // 16,
+        # Each stage keeps the weights of one more learner in shared memory.
+        num_stages=3 if padded * n_layers <= 64 and tile == 16 else 1,
     )
 
 
@@ -107,9 +111,9 @@ def _look_up(  # type: ignore[no-untyped-def]
     BLOCK: tl.constexpr,
 ):
     bag = tl.program_id(1).to(tl.int64)
-    cell = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    cell = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
     row, channel = bag * n_rows + cell // n_channels, cell % n_channels
-    inside = cell < n_rows * n_channels
+    inside = cell // n_channels < n_rows
     base = tl.load(base_ptr + bag * n_channels + channel)
     position = tl.load(positions_ptr + row * n_features + tl.load(source_ptr + channel), inside, 0.0)
     slot = position.to(tl.int32)
@@ -141,7 +145,7 @@ def _update(  # type: ignore[no-untyped-def]
     EPSILON: tl.constexpr,
     BLOCK: tl.constexpr,
 ):
-    block = tl.program_id(0)
+    block = tl.program_id(0).to(tl.int64)
     i = block * BLOCK + tl.arange(0, BLOCK)
     rate = tl.load(rate_ptr)
     step, kept = rate * tl.load(blocks_ptr + 2 * block), 1 - rate * tl.load(blocks_ptr + 2 * block + 1)
