@@ -16,7 +16,7 @@ class Column:
     gap_rate: the share of training rows with no value
     usual:    the range that holds nearly all training values; None for a category
     extremes: the least and the greatest finite training values; None for a category
-    typical:  the median, or the commonest category
+    typical:  the median, or the commonest category, which is "" where gaps outnumber each
     levels:   the categories seen in training, commonest first
     """
 

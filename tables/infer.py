@@ -183,7 +183,8 @@ def _describe_categories(chunk: Chunk, values: pl.Series, declared: bool) -> Out
         return "id-like"
     check_categories(values.name, len(distinct), chunk.table.name)
     own_gaps = chunk.table.options.gaps
-    levels = tuple(count_levels(zip(distinct.to_list(), counts.to_list(), strict=True), own_gaps))
+    totals = count_levels(zip(distinct.to_list(), counts.to_list(), strict=True), own_gaps)
+    levels = tuple(totals)
     if values.dtype == pl.String and {"", *levels}.issuperset(distinct.to_list()):
         n_gaps = values.null_count() + (int((values == "").sum()) if "" in distinct else 0)
         values = values.fill_null("")
@@ -194,7 +195,8 @@ def _describe_categories(chunk: Chunk, values: pl.Series, declared: bool) -> Out
         return "empty"
     if len(levels) == 1 and n_gaps == 0:
         return "constant"
-    return Column(values.name, "category", gap_rate=n_gaps / len(values), typical=levels[0], levels=levels), values
+    typical = levels[0] if totals[levels[0]] >= n_gaps else ""
+    return Column(values.name, "category", gap_rate=n_gaps / len(values), typical=typical, levels=levels), values
 
 
 def _count_values(values: pl.Series) -> list[pl.Series]:

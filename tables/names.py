@@ -47,21 +47,30 @@ def match_names(wanted: Iterable[str], columns: Sequence[str], table: str) -> li
         matches = free.pop(loose(name), [])
         if len(matches) > 1:
             raise InputError(f"Both {matches[0]!r} and {matches[1]!r} in {table} could be {name!r}; rename one.")
-        if not matches:
-            raise InputError(f"There is no column {name!r} in {table}; {_advice(name, wanted, columns)}.")
-        found[name] = matches[0]
+        if matches:
+            found[name] = matches[0]
+    if missing := [name for name in dict.fromkeys(wanted) if name not in found]:
+        others = f", nor {_listed(missing[1:])}" if missing[1:] else ""
+        raise InputError(
+            f"There is no column {missing[0]!r} in {table}{others}; {_advice(missing[0], wanted, columns)}."
+        )
     return [found[name] for name in wanted]
 
 
 def _advice(name: str, wanted: list[str], columns: Sequence[str]) -> str:
     if len(columns) > 1 and list(columns) == numbered_names(len(columns)):
         return f"it has no header, so its columns are {columns[0]} to {columns[-1]}"
+    if "," in name and set(map(loose, name.split(","))) <= set(map(loose, columns)):
+        return "name one column at a time, and repeat the option for each"
     asked = set(wanted)
     others = {loose(column): column for column in columns if column not in asked}
     if nearest := difflib.get_close_matches(loose(name), others, n=1):
-        return f"add it, or check whether you mean {others[nearest[0]]!r}"
-    shown = ", ".join(repr(column[:40]) for column in columns[:8]) + (" and more" if len(columns) > 8 else "")
-    return f"add it, or check the name (it has {shown or 'no columns'})"
+        return f"check whether you mean {others[nearest[0]]!r}"
+    return f"check the name and the table (it has {_listed(columns) or 'no columns'})"
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(repr(name[:40]) for name in names[:8]) + (" and more" if len(names) > 8 else "")
 
 
 def numbered_names(width: int) -> list[str]:

@@ -92,6 +92,14 @@ def test_names_match_whatever_their_case_and_spaces(tmp_path):
     assert score(save(tmp_path, " NET  total ,extra,Unit Price\n2,x,1.5\n4,y,3\n"), schema) == values
 
 
+def test_every_missing_column_is_named_and_a_list_of_names_is_explained(tmp_path):
+    table = open_table(save(tmp_path, CLEAN))
+    with pytest.raises(InputError, match=r"no column 'fare' in .*, nor 'deck', 'port'; check"):
+        table.match(["fare", "AGE", "deck", "port"])
+    with pytest.raises(InputError, match="repeat the option"):
+        table.find("age, City")
+
+
 def test_one_column_never_stands_in_for_two(tmp_path):
     schema, _ = train_on(save(tmp_path, "a_b,A_B\n1,2\n3,5\n"))
     with pytest.raises(InputError, match="no column 'A_B'"):

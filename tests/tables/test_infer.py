@@ -83,6 +83,11 @@ def test_statistics_match_numpy_on_short_and_long_tables(n_rows):
     assert values["city"] == [text.strip() for text in city]
 
 
+def test_the_typical_category_is_a_gap_where_gaps_are_commonest():
+    schema = schema_of({"cabin": cycle("a", "b", None, "", "c"), "deck": cycle("a", "a", None, "b")})
+    assert [column.typical for column in schema.categorical] == ["", "a"]
+
+
 def test_too_many_categories_are_refused(monkeypatch):
     monkeypatch.setattr(infer, "MAX_CATEGORIES", 3)
     with pytest.raises(InputError, match=r"'x' .* 4 categories, over the limit of 3"):
