@@ -139,7 +139,9 @@ def _hold_out(
     rows, stratified = data.rows, bool(data.schema.classes)
     if data.times is not None:
         held_out = latest_holdout(rows, data.times)
-        if held_out.any() and np.ptp(rows.y[~held_out], axis=0).all():
+        # Latest rows of one target value would favour whichever fit leans that way. Unasked, that is no test.
+        sides = (~held_out, held_out) if roles.time == "auto" else (~held_out,)
+        if held_out.any() and all(np.ptp(rows.y[side], axis=0).all() for side in sides):
             return held_out, data.time, f"the latest {held_out.sum():,} rows by {data.time!r}"
         if roles.time != "auto":
             raise InputError(

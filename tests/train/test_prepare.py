@@ -125,6 +125,12 @@ def test_a_table_in_date_order_holds_out_its_latest_days(direction):
     assert prepared(table.sample(fraction=1.0, shuffle=True, seed=0)).timeline is None
 
 
+def test_latest_rows_of_one_class_are_held_out_only_when_asked():
+    table = noise(400).with_columns(day=days(np.arange(400)), y=(pl.col("y") > 0) & (pl.int_range(400) < 300))
+    assert "random rows" in prepared(table).training.split
+    assert prepared(table, time="day").timeline.column == "day"
+
+
 def test_of_two_dates_in_order_the_closer_is_the_time():
     offsets = np.arange(400)
     due = days(offsets + 500 + np.random.default_rng(0).integers(30, size=400))
