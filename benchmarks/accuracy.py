@@ -14,6 +14,7 @@ import ast
 import statistics
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -50,15 +51,15 @@ class Study:
         return self.tables(map(suite.load_tables(self.folder).get, names))
 
     def measure(self, table: SuiteTable, kind: str = "GrowNet", **parameters: Any) -> tuple[float, float, Any]:
-        """Return the mean test error, the mean seconds of a fit, and the last model."""
+        """Return the mean test error, the mean CPU seconds of a fit, and the last model."""
         key = repr((table.name, kind, parameters))
         if key not in self._results:
             test, errors, times = table.part("test"), [], []
             for seed in range(self.n_seeds if table.rows < 100_000 else 1):
-                settings = self.parameters | parameters | {"random_state": seed}
-                estimator, seconds = suite.timed(lambda settings=settings: table.fit(kind, **settings))
+                start = time.process_time()
+                estimator = table.fit(kind, **self.parameters | parameters, random_state=seed)
+                times.append(time.process_time() - start)
                 errors.append(table.error(test, table.scores(estimator, test.x)))
-                times.append(seconds)
             self._results[key] = statistics.fmean(errors), statistics.fmean(times), estimator.model_
         return self._results[key]
 
@@ -93,7 +94,7 @@ def against_one_network(study: Study) -> None:
         control, control_seconds, _ = study.measure(table, max_learners=1, d_hidden=width, **CONTROL)
         return [table.name, width, seconds / control_seconds, control / table.peer_errors["catboost"], error / control]
 
-    header = ["Table", "MLP's width", "Time over MLP's", "MLP over CatBoost", "GrowNet over MLP"]
+    header = ["Table", "MLP's width", "CPU time over MLP's", "MLP over CatBoost", "GrowNet over MLP"]
     report_ratios(header, map(row, study.tables(suite.accuracy_suite(study.folder))))
 
 
