@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -79,6 +80,7 @@ class Processes:
                     "lower --nproc-per-node, or use --device cpu."
                 )
             torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", "0")))
+        before = JOINED.set(self)
         try:
             distributed.init_process_group("cpu:gloo,cuda:nccl" if on_gpu else "gloo")
             yield
@@ -90,8 +92,13 @@ class Processes:
                 ) from error
             raise
         finally:
+            JOINED.reset(before)
             if distributed.is_initialized():
                 distributed.destroy_process_group()
+
+
+# The job that this process trains in. A process group that a caller made for its own purposes is not one.
+JOINED = ContextVar("joined", default=Processes())  # noqa: B039
 
 
 @dataclass(frozen=True)

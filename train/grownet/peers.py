@@ -3,13 +3,15 @@
 import torch
 from torch import Tensor, distributed
 
+from growboost.train.processes import JOINED
+
 
 def n_processes() -> int:
-    return distributed.get_world_size() if distributed.is_available() and distributed.is_initialized() else 1
+    return JOINED.get().size
 
 
 def rank() -> int:
-    return distributed.get_rank() if n_processes() > 1 else 0
+    return JOINED.get().rank
 
 
 def add_up_(values: Tensor) -> None:

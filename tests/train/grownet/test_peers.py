@@ -11,7 +11,9 @@ import pytest
 from grownet_cases import make_problem
 from torch import distributed
 
+from growboost.train.grownet import peers
 from growboost.train.grownet.settings import GrowNetSettings
+from growboost.train.processes import JOINED, Processes
 from growboost.train.run import Run
 from growboost.train.scoring import score
 
@@ -19,6 +21,8 @@ from growboost.train.scoring import score
 def train_share(rank, folder):
     """The second process has a sixth of the rows, whose targets are higher by 6."""
     distributed.init_process_group("gloo", (folder / "store").as_uri(), rank=rank, world_size=2)
+    assert peers.total(1) == 1  # A group of the caller's own is left alone.
+    JOINED.set(Processes(rank, 2))
     problem, owner = make_problem(), np.arange(600) // 500
     whole = replace(problem.train, y=problem.train.y + 6 * owner[:, None])
     problem = replace(problem, train=whole.take(np.flatnonzero(owner == rank)), sample=whole)
