@@ -9,6 +9,7 @@ from typing import Any, Self, cast
 import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.metrics import d2_pinball_score
 from sklearn.utils import Tags
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted
@@ -152,6 +153,14 @@ class Regressor(RegressorMixin, _Supervised):
         """Return (n_rows,), or (n_rows, n_outputs) for several targets or quantiles."""
         scores = self._scores(X)
         return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return R2, or for quantiles the mean share of the best constant's pinball loss that the model removes."""
+        check_is_fitted(self, "model_")
+        if not (levels := self.model_.schema.quantiles):
+            return super().score(X, y, sample_weight)
+        pairs = zip(levels, self._scores(X).T, strict=True)
+        return float(np.mean([d2_pinball_score(y, own, sample_weight=sample_weight, alpha=a) for a, own in pairs]))
 
     def _targets(self, y: Any) -> pl.DataFrame:
         values = np.asarray(_required(y))

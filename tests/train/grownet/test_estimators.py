@@ -76,6 +76,7 @@ def test_quantiles_cover_their_share_and_never_cross(device):
     assert (np.diff(scores) >= 0).all()
     below = ((NEW_SIGNAL + NOISE[800:])[:, None] < scores).mean(0)
     assert below == pytest.approx([0.1, 0.5, 0.5, 0.9], abs=0.08)
+    assert estimator.score(NEW, NEW_SIGNAL + NOISE[800:]) > 0.3 > 0 > estimator.score(NEW, NOISE[800:])
 
 
 def test_several_targets_keep_their_own_units():
