@@ -58,7 +58,7 @@ class Training:
     """What is kept about the run that made a model.
 
     baseline:    the best constant scores, (n_scores,)
-    spread:      the unit in which two sets of scores are compared: each target's standard deviation, or 1
+    spread:      the unit in which two sets of scores are compared: each target's standard deviation; 1 for classes
     fingerprint: identifies the training table, so that figures on it can be labelled in-sample
     split:       how the validation rows were chosen, in words
     validation:  the figures on those rows, as JSON

@@ -15,7 +15,15 @@ from growboost.tables import as_table, conform
 from growboost.train.scoring import score
 
 QUICK = {
-    "grownet": ("--model", "grownet", "--set", "n_stages=2", "--set", "d_hidden=16", "--device", "cpu"),
+    "grownet": (
+        "--model",
+        "grownet",
+        "--set=n_stages=2",
+        "--set=correct_epochs=5",
+        "--set=d_hidden=16",
+        "--device",
+        "cpu",
+    ),
     "rgf": ("--model", "rgf", "--preset", "fast", "--set", "n_jobs=1"),
 }
 

@@ -93,7 +93,7 @@ def prepare(
     training = Training(
         n_rows=len(data.rows if time else train),
         baseline=_baseline(schema, train),
-        spread=tuple(data.rows.y.std(axis=0).tolist()) if schema.task == "regression" else (1.0,),
+        spread=(1.0,) if schema.classes else tuple(data.rows.y.std(axis=0).tolist()),
         fingerprint=data.fingerprint,
         split=split,
     )
