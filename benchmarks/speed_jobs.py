@@ -40,9 +40,9 @@ def open_table(folder: Path, task: str) -> suite.SuiteTable:
 
 
 def read(folder: Path, who: str) -> dict[str, float]:
-    from reading import read_as_training_does
+    from reading import read_whole
 
-    job = pl.read_csv if who == "polars" else read_as_training_does
+    job = pl.read_csv if who == "polars" else read_whole
     return {"seconds": suite.median_seconds(lambda: job(folder / "regression-train.csv"))}
 
 
