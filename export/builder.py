@@ -47,9 +47,7 @@ class Builder:
         inputs = [item if isinstance(item, Value) else self.constant(item, item.dtype) for item in operands]
         key = (op_type, *map(id, inputs), *((name, _identity(item)) for name, item in attributes.items()))
         if key not in self._made:
-            attributes = {
-                name: _tensor(item) if isinstance(item, np.ndarray) else item for name, item in attributes.items()
-            }
+            attributes = {name: _attribute(name, item) for name, item in attributes.items()}
             n_outputs = 2 if op_type == "TopK" else 1  # Its second output, the positions, cannot be left out.
             self._made[key] = self._tape.op_multi_out(
                 op_type, inputs, attributes, domain=domain, num_outputs=n_outputs
@@ -58,6 +56,9 @@ class Builder:
 
     def cast(self, value: Value, dtype: DTypeLike) -> Value:
         return self.op("Cast", value, to=int(_data_type(dtype)))
+
+    def transpose(self, value: Value) -> Value:
+        return self.op("Transpose", value, perm=[1, 0])  # onnxruntime cancels a pair only if they spell out `perm`.
 
     def concat(self, values: Sequence[Value], axis: int = 0) -> Value:
         return values[0] if len(values) == 1 else self.op("Concat", *values, axis=axis)
@@ -99,6 +100,13 @@ def _declare(value: Value, name: str, dtype: DTypeLike, width: int) -> Value:
 
 def _data_type(dtype: DTypeLike) -> ir.DataType:
     return ir.DataType.STRING if np.dtype(dtype) == object else ir.DataType.from_numpy(np.dtype(dtype))
+
+
+def _attribute(name: str, item: Any) -> Any:
+    """A list holds all texts or all whole numbers. Left to find that out, onnx-ir would look at each of them."""
+    if isinstance(item, list):
+        return ir.AttrStrings(name, item) if isinstance(item[0], str) else ir.AttrInt64s(name, item)
+    return _tensor(item) if isinstance(item, np.ndarray) else item
 
 
 def _tensor(array: np.ndarray) -> ir.TensorProtocol:

@@ -25,8 +25,8 @@ def add_curves(graph: Builder, numbers: Value, curves: Sequence[Curve]) -> Value
     x = graph.op("Where", graph.op("IsNaN", x), GAP, graph.op("Clip", x, -LIMIT, LIMIT))
 
     # Segments: the gap, everything below the first knot, and then one from each knot on.
-    segment = _add_search(graph, x, [np.r_[-LIMIT, curve.knots] for curve in curves])
-    left_ends = _stack([np.r_[GAP, 0, curve.knots][None] for curve in curves], 0)
+    segment = _add_search(graph, x, [np.append(-LIMIT, curve.knots) for curve in curves])
+    left_ends = _stack([np.append([GAP, 0], curve.knots)[None] for curve in curves], 0)
     offset = graph.op("Sub", x, graph.op("GatherElements", left_ends, segment, axis=1))
 
     owners = np.repeat(np.arange(len(curves)), [len(curve.gap) for curve in curves])
@@ -51,8 +51,9 @@ def _add_search(graph: Builder, x: Value, edges: list[np.ndarray]) -> Value:
     half = np.float32((passed.shape[1] - 1) / 2)
     position = graph.op("Add", graph.op("Mul", graph.op("Softsign", x), half), half)
     count = graph.op("GatherElements", passed, graph.cast(position, np.int32), axis=1)
+    table = _stack([line[None] for line in edges], np.inf)
     for step in (1 << power for power in reversed(range(n_steps))):
-        ahead = _stack([np.r_[line, np.full(step, np.inf)][None, step - 1 :] for line in edges], np.inf)
+        ahead = np.pad(table, ((0, 0), (0, step)), constant_values=np.inf)[:, step - 1 :]
         edge = graph.op("GatherElements", ahead, count, axis=1)
         reached = graph.cast(graph.op("GreaterOrEqual", x, edge), np.int32)
         count = graph.op("Add", count, reached if step == 1 else graph.op("Mul", reached, np.int32(step)))

@@ -36,10 +36,10 @@ def build_graph(model: Model, layout: Layout, decision: Decision) -> bytes:
         graph.output(value, output.name, output.dtype, output.width)
 
     metadata = {METADATA_KEY: json.dumps(describe(model, layout, decision)), CHECKSUM_KEY: "0" * 8}
-    proto = ir.to_proto(graph.finish(metadata))
-    if proto.ByteSize() > MAX_BYTES:
+    content = ir.to_proto(graph.finish(metadata)).SerializeToString()
+    if len(content) > MAX_BYTES:
         raise InputError("The model needs more than the 2 GB that one ONNX file can hold; train a smaller one.")
-    return seal(proto.SerializeToString())
+    return seal(content)
 
 
 def _add_member(graph: Builder, inputs: Inputs, member: Member, dtype: DTypeLike) -> Value:

@@ -25,7 +25,7 @@ class Inputs:
     def numbers(self, numbers: Sequence[Number]) -> Value:
         """Return the (n_numbers, n_rows) doubles that enter the curves, or the trees."""
         graph, n_columns = self._graph, len(self._model.schema.numeric)
-        columns = graph.op("Transpose", graph.concat(self._tensors["numeric"], axis=1))
+        columns = graph.transpose(graph.concat(self._tensors["numeric"], axis=1))
         if self._dtype != "float64":
             columns = graph.cast(columns, np.float64)
         lines = np.array([number.column for number in numbers])
@@ -81,7 +81,7 @@ class Inputs:
         codes = self._look_up(graph.concat(self._tensors["categorical"], axis=1), "keys_strings", numbers)
         if n_columns > 1:
             codes = self._look_up(graph.op("Add", codes, np.arange(n_columns)), "keys_int64s", pairs)
-        return graph.op("Transpose", graph.cast(codes, np.int32))
+        return graph.transpose(graph.cast(codes, np.int32))
 
     def _look_up(self, keys: Value, attribute: str, table: dict[str, int] | dict[int, int]) -> Value:
         attributes = {attribute: list(table), "values_int64s": list(table.values()), "default_int64": 0}

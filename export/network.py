@@ -29,7 +29,7 @@ def add_network(graph: Builder, inputs: Inputs, encoder: Encoder, network: Netwo
     learners = np.flatnonzero(live.any(axis=(1, 2))).tolist()
     raw = column(network.constant)
     if not learners:
-        return graph.op("Transpose", product(np.zeros((len(network.input_weights), len(network.constant))), x, raw))
+        return graph.transpose(product(np.zeros((len(network.input_weights), len(network.constant))), x, raw))
 
     # One product starts every learner, so that x is read once.
     starts = product(network.input_weights[:, live[:, 0]], x, column(network.biases[:, 0][live[:, 0]]))
@@ -43,7 +43,7 @@ def add_network(graph: Builder, inputs: Inputs, encoder: Encoder, network: Netwo
             z = product(weights, graph.op("LeakyRelu", z, alpha=LEAKY_SLOPE), biases)
         hidden[k] = graph.op("Relu", z)
         raw = product(heads[k, live[k, -1]], hidden[k], raw)
-    return graph.op("Transpose", raw)
+    return graph.transpose(raw)
 
 
 def _live_units(weights: np.ndarray, heads: np.ndarray) -> np.ndarray:

@@ -76,3 +76,8 @@ class Encoder:
 
     numbers: tuple[Number, ...]
     categories: tuple[Category, ...]
+
+    @property
+    def n_channels(self) -> int:
+        from_numbers = sum(len(number.curve.gap) if number.curve else 1 for number in self.numbers)
+        return from_numbers + sum(category.values.shape[1] for category in self.categories)

@@ -180,16 +180,14 @@ def _input_names(columns: Sequence[Column]) -> list[str]:
 
 
 def _describe_member(member: Member) -> dict[str, Any]:
-    body, encoder = member.body, member.encoder
+    body = member.body
     size: dict[str, Any]
     if isinstance(body, Network):
         n_learners, n_layers, d_hidden = body.biases.shape
         size = {"kind": "grownet", "learners": n_learners, "layers": n_layers, "units": d_hidden}
-        channels = len(body.input_weights)
     else:
         size = {"kind": "rgf", "trees": len(body.output), "leaves": int((body.feature < 0).sum())}
-        channels = len(encoder.numbers) + sum(category.values.shape[1] for category in encoder.categories)
-    return size | {"channels": channels, "link": member.link.name, "weight": float(member.weight)}
+    return size | {"channels": member.encoder.n_channels, "link": member.link.name, "weight": float(member.weight)}
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

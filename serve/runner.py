@@ -12,7 +12,7 @@ from growboost.models import InputError
 from growboost.serve.metadata import Output, Tensor
 from growboost.serve.session import cuda_is_installed, open_on_cuda, summarise
 
-CPU_CHUNK_VALUES = 200_000  # Rows times the graph's width, so that a chunk's tensors stay in the cache.
+CPU_CHUNK_VALUES = 400_000  # Rows times the graph's width, so that a chunk's tensors stay in the cache.
 GPU_CHUNK_VALUES = 32_000_000
 GPU_BATCH_ROWS = 8192  # Under `auto`, smaller batches stay on the CPU, which answers them sooner.
 GPU_START_ROWS = 250_000  # Under `auto`, CUDA starts once large batches add up to this, which pays for starting it.

@@ -126,6 +126,16 @@ def test_forest_routes_values_at_and_next_to_each_threshold():
     assert_matches(with_body(model, threshold=thresholds), (x[:, None], np.empty((len(x), 0), object)))
 
 
+def test_forest_routes_gaps_zeros_and_infinities_whichever_way_its_gaps_go():
+    model = make_model(members=("rgf",), n_numeric=1, n_categorical=0, size={"n_trees": 60, "n_leaves": 2})
+    odd = np.array([0.0, -0.0, np.inf, -np.inf, 1.5, -1.5, 5e-324, -5e-324, 1e308, -1e308])
+    thresholds = np.resize(odd, len(model.members[0].body.threshold))
+    x = np.r_[odd, np.nextafter(odd, 7), np.nan]
+    for gap_left in (False, True):
+        changed = with_body(model, threshold=thresholds, gap_left=np.full(len(thresholds), gap_left))
+        assert_matches(changed, (x[:, None], np.empty((len(x), 0), object)))
+
+
 def test_tiny_probabilities_keep_their_digits():
     model = with_body(make_model("binary"), constant=np.array([-25], np.float32))
     inputs = make_inputs(model.schema, 50)
