@@ -10,10 +10,11 @@ import numpy as np
 import polars as pl
 
 from growboost.models import InputError
+from growboost.models.container import usable_cores
 from growboost.serve.files import read_file
 from growboost.serve.metadata import Layout, Output, output_tensors, read_schema, read_training
 from growboost.serve.runner import Runner
-from growboost.serve.session import open_on_cpu, usable_cores
+from growboost.serve.session import open_on_cpu
 from growboost.tables import as_table, to_inputs
 
 BLOCK_VALUES = 2_000_000  # A larger table is converted a block at a time, so that no whole copy of it is made.

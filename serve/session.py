@@ -1,12 +1,9 @@
-"""Opening an ONNX file in onnxruntime, on the CPU or on CUDA, and counting the cores that it may use."""
+"""Opening an ONNX file in onnxruntime, on the CPU or on CUDA."""
 
 import contextlib
 import io
 import json
-import math
-import os
 import re
-from pathlib import Path
 from typing import Any
 
 import onnxruntime
@@ -70,29 +67,6 @@ def summarise(failure: Exception | str) -> str:
     line = " ".join(str(failure).split())
     cause = re.search(r"CU[A-Z]+ failure[^;]*|Failed to (allocate|load).*", line)
     return (cause[0] if cause else line)[:300].strip()
-
-
-def usable_cores() -> int:
-    """The cores in this process's affinity mask, or fewer where a container's quota allows fewer."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return max(1, math.floor(min(cores, cpu_quota())))
-
-
-def cpu_quota(root: Path = Path("/sys/fs/cgroup"), membership: Path = Path("/proc/self/cgroup")) -> float:
-    """The tightest limit, in cores, on this process's control group and those above it (cgroup v1 or v2)."""
-    limits = [math.inf]
-    with contextlib.suppress(OSError):
-        for line in membership.read_text().splitlines():
-            _, controllers, path = line.split(":", 2)
-            if controllers and "cpu" not in controllers.split(","):
-                continue
-            files = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
-            group = Path(path.lstrip("/"))
-            for folder in (root / controllers / part for part in (group, *group.parents)):
-                with contextlib.suppress(OSError, ValueError):  # No such file, or a quota of "max".
-                    quota, period = map(int, " ".join((folder / file).read_text() for file in files).split())
-                    limits += [quota / period] if quota > 0 else []
-    return min(limits)
 
 
 def _open(content: bytes, providers: list[Any]) -> onnxruntime.InferenceSession:

@@ -5,19 +5,15 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 import numpy.typing as npt
 import psutil
 
 from growboost.models import InputError
+from growboost.models.container import memory_room
 
 ALWAYS_IN_MEMORY_BYTES = 1 << 24
-
-# For each version of cgroups: its folder, the files of its limit and usage, and the statistic of its page cache.
-_CGROUP_V2 = ("", "memory.max", "memory.current", "file")
-_CGROUP_V1 = ("memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_cache")
 
 
 def allocate(shape: tuple[int, ...], dtype: npt.DTypeLike) -> np.ndarray:
@@ -41,25 +37,8 @@ def allocate(shape: tuple[int, ...], dtype: npt.DTypeLike) -> np.ndarray:
 
 def free_bytes() -> int:
     """The least that the machine, the container and the process's own limits leave to this process."""
-    shared = min([psutil.virtual_memory().available, *cgroup_room()])
+    shared = min([psutil.virtual_memory().available, *memory_room()])
     return min([shared // int(os.environ.get("LOCAL_WORLD_SIZE", "1")), *_rlimit_room()])
-
-
-def cgroup_room(membership: Path = Path("/proc/self/cgroup"), mount: Path = Path("/sys/fs/cgroup")) -> Iterator[int]:
-    """Yield the bytes left under each cgroup limit above this process. Page cache counts as free."""
-    for line in membership.read_text().splitlines() if membership.exists() else ():
-        _, controllers, name = line.split(":", 2)
-        if controllers and "memory" not in controllers.split(","):
-            continue
-        root, limit_file, usage_file, cache = _CGROUP_V1 if controllers else _CGROUP_V2
-        group = Path(name.lstrip("/"))
-        for folder in (mount / root / part for part in (group, *group.parents)):
-            try:
-                limit, usage = (int((folder / file).read_text()) for file in (limit_file, usage_file))
-                statistics = dict(entry.split() for entry in (folder / "memory.stat").read_text().splitlines())
-            except (OSError, ValueError):  # The folder is outside the container, or its limit is "max".
-                continue
-            yield limit - usage + int(statistics.get(cache, 0))
 
 
 def _rlimit_room() -> Iterator[int]:

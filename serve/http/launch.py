@@ -14,10 +14,10 @@ from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
 from growboost.models import InputError
+from growboost.models.container import usable_cores
 from growboost.serve.http.app import create_app
 from growboost.serve.http.metrics import SHARED_FOLDER
 from growboost.serve.predictor import Predictor
-from growboost.serve.session import usable_cores
 
 MAX_WORKERS = 256
 DRAIN_SECONDS = 60

@@ -9,37 +9,15 @@ import pytest
 from factories import make_frame, make_inputs, make_model, reference_scores
 
 from growboost.export import graph_bytes
-from growboost.models import InputError
-from growboost.serve import Predictor, runner, session
+from growboost.models import InputError, container
+from growboost.serve import Predictor, runner
 from growboost.serve.session import CPU, CUDA
-
-
-@pytest.mark.parametrize(
-    ("membership", "files", "quota"),
-    [
-        ("0::/", {"cpu.max": "150000 100000\n"}, 1.5),
-        ("0::/", {"cpu.max": "max 100000\n"}, math.inf),
-        ("0::/pod/app", {"pod/cpu.max": "200000 100000\n", "pod/app/cpu.max": "800000 100000\n"}, 2),
-        ("0::/../outside", {}, math.inf),
-        (
-            "5:memory:/docker/1\n4:cpu,cpuacct:/docker/1",
-            {"cpu,cpuacct/cpu.cfs_quota_us": "300000\n", "cpu,cpuacct/cpu.cfs_period_us": "100000\n"},
-            3,
-        ),
-        ("4:cpu:/", {"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, math.inf),
-    ],
-)
-def test_quota_is_read_from_either_version_of_cgroups(tmp_path, membership, files, quota):
-    for name, text in {"membership": membership, **files}.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text)
-    assert session.cpu_quota(tmp_path, tmp_path / "membership") == quota
 
 
 @pytest.mark.parametrize(("mask", "quota", "cores"), [(1, math.inf, 1), (64, 2.5, 2), (64, 0.25, 1), (3, 8, 3)])
 def test_threads_follow_the_mask_and_the_quota(monkeypatch, mask, quota, cores):
     monkeypatch.setattr("os.sched_getaffinity", lambda _: set(range(mask)), raising=False)
-    monkeypatch.setattr(session, "cpu_quota", lambda: quota)
+    monkeypatch.setattr(container, "cpu_quota", lambda: quota)
     assert Predictor(graph_bytes(make_model())).threads == cores
 
 
