@@ -17,7 +17,7 @@ class Column:
     usual:    the range that holds nearly all training values; None for a category
     extremes: the least and the greatest finite training values; None for a category
     typical:  the median, or the commonest category, which is "" where gaps outnumber each
-    levels:   the categories seen in training, commonest first
+    levels:   the categories seen in training, commonest first; for a number, which of "-inf" and "inf" were seen
     """
 
     name: str

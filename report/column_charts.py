@@ -63,7 +63,7 @@ def _effect_chart(predictor: Predictor, effect: Effect) -> Chart:
         name_rows(axes, [rows[position] for position in order], 18)
         axes.grid(True, axis="y")
         axes.margins(x=0.1)
-        if len(effect.values) < sum(map(bool, column.levels)):
+        if column.type == "category" and len(effect.values) < sum(map(bool, column.levels)):
             caption += " Rarer categories are not drawn."
         score_axis = axes.xaxis
     else:

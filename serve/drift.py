@@ -23,6 +23,7 @@ class DriftCounter:
         self.n_rows = 0
         bounds = np.array([_bounds(column) for column in schema.numeric]).reshape(-1, 2)
         self._low, self._high = bounds[:, :1], bounds[:, 1:]
+        self._infinities = [(line, float(text)) for line, column in enumerate(schema.numeric) for text in column.levels]
         self._known = [frozenset((*column.levels, "")) for column in schema.categorical]
         self._gap_rates = np.array([column.gap_rate for column in schema.columns])
         self._gaps, self._strange, self._new_gaps = np.zeros((3, len(schema.columns)), np.int64)
@@ -42,11 +43,11 @@ class DriftCounter:
     def refuse(self, numeric: np.ndarray, categorical: np.ndarray, first_row: int = 1) -> None:
         """Raise for the first row that shows drift by itself. Rows are numbered from `first_row`."""
         gaps, strange = self.tally(numeric, categorical)
-        faults = []
+        inside, faults = self._inside(numeric), []
         for index in np.flatnonzero(strange | (gaps * (self._gap_rates == 0))):
             if index < numeric.shape[1]:
-                values, kind = numeric[:, index], "a value far outside its training range"
-                is_gap, is_strange = np.isnan(values), (values < self._low[index]) | (values > self._high[index])
+                is_gap, kind = np.isnan(numeric[:, index]), "a value far outside its training range"
+                is_strange = ~(inside[index] | is_gap)
             else:
                 values, kind = categorical[:, index - numeric.shape[1]], "a category that training never saw"
                 known = self._known[index - numeric.shape[1]]
@@ -80,7 +81,7 @@ class DriftCounter:
     def tally(self, numeric: np.ndarray, categorical: np.ndarray) -> np.ndarray:
         """Return (2, n_columns): each column's gaps, and its values that are unseen or far out."""
         counts = np.zeros((2, len(self.schema.columns)), np.int64)
-        inside = (self._low <= numeric.T) & (self._high >= numeric.T)
+        inside = self._inside(numeric)
         if not inside.all():
             suspects = np.flatnonzero(~inside.all(axis=1))
             counts[0, suspects] = np.isnan(numeric.T[suspects]).sum(axis=1)
@@ -93,6 +94,13 @@ class DriftCounter:
             if unseen := distinct - known:
                 counts[1, index] = sum(map(unseen.__contains__, texts))
         return counts
+
+    def _inside(self, numeric: np.ndarray) -> np.ndarray:
+        """Return the (n_numeric, n_rows) mask of values that are neither gaps nor far out."""
+        inside = (self._low <= numeric.T) & (self._high >= numeric.T)
+        for line, infinity in self._infinities:
+            inside[line] |= numeric[:, line] == infinity
+        return inside
 
 
 def _bounds(column: Column) -> tuple[float, float]:

@@ -139,6 +139,7 @@ def _describe_numbers(column: Column, values: pl.Series) -> Outcome:
         return "empty"
     extremes = _extremes(values)
     if not np.isfinite(extremes).all():
+        column = dataclasses.replace(column, levels=tuple(str(end) for end in extremes if math.isinf(end)))
         extremes = _extremes(values.filter(values.is_finite()))
     if np.isnan(extremes).any():
         return "no finite values"

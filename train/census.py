@@ -17,6 +17,7 @@ class Census:
         self._schema, self._source, self._n_rows = schema, source, 0
         self._gaps = dict.fromkeys((column.name for column in schema.columns), 0)
         self._extremes = {column.name: (np.inf, -np.inf) for column in schema.numeric}
+        self._infinities: dict[str, set[float]] = {column.name: set() for column in schema.numeric}
         self._counts = {column.name: pl.DataFrame() for column in schema.categorical}
 
     def add(self, features: pl.DataFrame) -> None:
@@ -25,6 +26,7 @@ class Census:
             values = features[name].to_numpy()
             finite = values[np.isfinite(values)]
             self._gaps[name] += int(np.count_nonzero(np.isnan(values)))
+            self._infinities[name].update(values[np.isinf(values)].tolist())
             self._extremes[name] = float(finite.min(initial=least)), float(finite.max(initial=greatest))
         for name, earlier in self._counts.items():
             self._gaps[name] += int((features[name] == "").sum())
@@ -37,7 +39,8 @@ class Census:
             column = replace(column, gap_rate=self._gaps[column.name] / self._n_rows)
             if column.type == "category":
                 return replace(column, levels=tuple(count_levels(self._counts[column.name].rows())))
-            return replace(column, extremes=self._extremes[column.name])
+            levels = tuple(map(str, sorted(self._infinities[column.name])))
+            return replace(column, extremes=self._extremes[column.name], levels=levels)
 
         numeric, categorical = (tuple(map(complete, part)) for part in (self._schema.numeric, self._schema.categorical))
         return replace(self._schema, numeric=numeric, categorical=categorical)

@@ -5,13 +5,19 @@ import math
 from collections import Counter
 
 import numpy as np
+import polars as pl
 import pytest
-from factories import make_inputs, make_schema
+from factories import make_inputs, make_model, make_schema
 from hypothesis import given
 from hypothesis import strategies as st
+from reading import learn
 
+from growboost.export import graph_bytes
 from growboost.models import InputError
+from growboost.serve import Predictor
 from growboost.serve.drift import DriftCounter
+from growboost.tables import as_table, to_inputs
+from growboost.train.census import Census
 
 SCHEMA = make_schema()  # Numbers are usually within 3 of zero. In training, x1 and c1 had one gap in ten rows.
 
@@ -57,6 +63,24 @@ def test_a_long_tail_that_training_saw_is_not_drift():
     numeric = np.array([[500, 1e9, 9], [501, 0, 9.1], [-9, 0, -np.inf]])
     counts = count(numeric, make_inputs(SCHEMA, 3)[1], dataclasses.replace(SCHEMA, numeric=columns))
     assert counts == {"x0": {"out_of_range": 1}, "x2": {"out_of_range": 2}}
+
+
+@pytest.mark.parametrize("counted_again", [False, True])
+def test_an_infinity_that_training_saw_is_not_drift_but_the_other_and_far_numbers_are(counted_again):
+    features = pl.DataFrame({"up": [1.0, 2, np.inf, None], "down": [-np.inf, 1, 2, 3], "neither": [1.0, 2, 3, 4]})
+    schema = dataclasses.replace(SCHEMA, numeric=learn(as_table(features))[0].numeric, categorical=())
+    if counted_again:  # As for a table too large to hold, whose sample had no infinity.
+        unseen = tuple(dataclasses.replace(column, levels=()) for column in schema.numeric)
+        census = Census(dataclasses.replace(schema, numeric=unseen), "table")
+        census.add(features)
+        schema = census.completed()
+    schema = Predictor(graph_bytes(make_model(schema=schema))).schema
+    DriftCounter(schema).refuse(*to_inputs(features, schema))
+    numeric, no_texts = np.repeat([[np.inf], [-np.inf], [-np.inf], [1e9]], 3, axis=1), np.empty((4, 0), object)
+    expected = {"up": 3, "down": 2, "neither": 4}
+    assert count(numeric, no_texts, schema) == {name: {"out_of_range": n} for name, n in expected.items()}
+    with pytest.raises(InputError, match=r"'down' has a value far.* in row 1;"):
+        DriftCounter(schema).refuse(numeric, no_texts)
 
 
 @pytest.mark.parametrize(
