@@ -45,7 +45,8 @@ def inspect(
 
 
 def _summary(metadata: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    from growboost.serve.metadata import Calibration, read_schema, read_training
+    from growboost.serve.decision import Calibration
+    from growboost.serve.metadata import read_schema, read_training
 
     schema, training = read_schema(metadata), read_training(metadata)
     yield "Task", schema.task

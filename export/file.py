@@ -11,7 +11,8 @@ from growboost.export.triton import check_repository, write_repository
 from growboost.models import InputError, Model, Schema, atomic_output, check_output
 from growboost.serve import Predictor
 from growboost.serve.calibration import calibration_table, fit_calibration
-from growboost.serve.metadata import Decision, Layout
+from growboost.serve.decision import Decision
+from growboost.serve.layout import Layout
 
 COARSEST_ROUNDING = 1e-3  # The share of a column's usual range that float32 inputs may blur.
 

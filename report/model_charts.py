@@ -11,8 +11,9 @@ from growboost.metrics.display import LABELS, count, share
 from growboost.models import History, Link, Member, Model, Network, Training
 from growboost.report.chart import INK, MAIN, MUTED, SECOND, Chart, Ticks, count_along_x, finish, name_rows, new_axes
 from growboost.serve import Predictor
+from growboost.serve.decision import Decision
 from growboost.serve.examples import Examples
-from growboost.serve.metadata import Decision, Layout
+from growboost.serve.layout import Layout
 
 LEARNER_ROWS = 1000
 MAX_LEARNER_SCORES = 32  # Raw scores a learner. With more classes than this, an even selection stands for all.

@@ -16,6 +16,7 @@ from growboost.report.class_charts import class_charts
 from growboost.report.column_charts import effect_charts, importance_chart
 from growboost.report.model_charts import model_charts
 from growboost.report.rank_charts import rank_charts
+from growboost.report.snippet import snippet
 from growboost.report.value_charts import value_charts
 from growboost.serve import Predictor
 from growboost.serve.evaluate import OnProgress, evaluate_table
@@ -66,7 +67,7 @@ def write_report(
         drift=facts.drift_table(schema, figures),
         inputs=facts.inputs_table(schema),
         left_out=facts.left_out_table(schema),
-        snippet=facts.snippet(schema, sample),
+        snippet=snippet(schema, sample),
     )
     with atomic_output(path) as scratch:
         scratch.write_text(page, encoding="utf-8")

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from growboost.models import InputError, Schema
-from growboost.serve.metadata import Calibration
+from growboost.serve.decision import Calibration
 from growboost.serve.predictor import Predictor
 from growboost.tables import Table, as_table, conform, fingerprint, open_table, read_truth, to_inputs
 

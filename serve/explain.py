@@ -1,107 +1,24 @@
 """Each row's reasons: Shapley values through the graph, against a made-up row of typical values.
 
-A *coalition* is the set of columns that keep the row's own value while the others take the typical one. A column
-whose value is already typical changes no coalition, so it gets 0 and costs nothing. Each row is scored in calls of
-its own, with coalitions that depend on nothing but the row, so its reasons are the same in any batch.
+A column whose value is already typical changes no coalition, so it gets 0 and costs nothing. Each row is scored in
+calls of its own, with coalitions that depend on nothing but the row, so its reasons are the same in any batch.
 """
 
 import math
-from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 import polars as pl
 
 from growboost.models import LINKS, InputError, Schema
+from growboost.serve.coalitions import MIN_ORDERS, SEED, WIDE, plan_for
 
 if TYPE_CHECKING:
     from growboost.serve.predictor import Predictor
 
-COALITIONS = 1024  # Scored for a row, unless MIN_ORDERS needs more.
-MIN_ORDERS = 4
 CELLS_A_CALL = 1 << 20
-SEED = 0
 SMALLEST_PROBABILITY = 1e-37  # Near the least that a float32 holds.
-CANDIDATE_ORDERS = 1024
-WIDE = 40  # A row with more untypical columns than this gets few orders.
 LOGISTIC_ORDERS = 512
-
-
-class AllCoalitions:
-    """Exact Shapley values. Coalition i holds the columns whose bits are set in i."""
-
-    def __init__(self, n_columns: int) -> None:
-        self.count = 2**n_columns
-        bits = 1 << np.arange(n_columns)
-        self._members = (np.arange(self.count)[:, None] & bits) > 0
-        self._joined = np.nonzero(self._members.T)[1].reshape(n_columns, self.count // 2)
-        self._before = self._joined - bits[:, None]
-        by_size = np.array([1 / (n_columns * math.comb(n_columns - 1, size)) for size in range(n_columns)])
-        self._weights = by_size[self._members.sum(axis=1)[self._before]]
-
-    def members(self, coalitions: np.ndarray) -> np.ndarray:
-        """(n_coalitions,) indices to a (n_coalitions, n_columns) mask."""
-        return self._members[coalitions]
-
-    def shares(self, scores: np.ndarray) -> np.ndarray:
-        """Every coalition's scores, (count, n_scores), to each column's contribution, (n_columns, n_scores)."""
-        return np.einsum("cj,cjs->cs", self._weights, scores[self._joined] - scores[self._before])
-
-
-class SampledOrders:
-    """What each column adds on joining, averaged over seeded orders in which the columns join one by one.
-
-    Each order comes with its reverse, which makes the result exact where columns interact only in pairs.
-    Coalition 0 is empty and the last is whole; between them lie each order's first 1 to n_columns - 1 columns.
-    """
-
-    def __init__(self, n_columns: int, n_orders: int) -> None:
-        turns = _balanced_orders(n_columns, n_orders // 2)
-        self._turns = np.vstack([turns, n_columns - 1 - turns]).astype(np.int32)
-        self._steps = n_columns - 1
-        self.count = len(self._turns) * self._steps + 2
-        between = np.arange(1, self.count - 1).reshape(-1, self._steps)
-        self._paths = np.pad(between, ((0, 0), (1, 1)), constant_values=((0, 0), (0, self.count - 1)))
-
-    def members(self, coalitions: np.ndarray) -> np.ndarray:
-        order = np.clip((coalitions - 1) // self._steps, 0, len(self._turns) - 1)
-        return self._turns[order] < (coalitions - order * self._steps)[:, None]
-
-    def shares(self, scores: np.ndarray) -> np.ndarray:
-        gains = np.diff(scores[self._paths], axis=1)
-        return np.take_along_axis(gains, self._turns[:, :, None], axis=1).mean(axis=0)
-
-
-Plan = AllCoalitions | SampledOrders
-
-
-def _balanced_orders(n_columns: int, n_orders: int) -> np.ndarray:
-    """Each column's turn in each order, (n_orders, n_columns).
-
-    From seeded candidates, each order is the one least like those taken and their reverses (kernel herding), which
-    about halves the error of random orders. Wide rows get too few orders to gain from that.
-    """
-    rng = np.random.default_rng(SEED)
-    if n_columns > WIDE:
-        return rng.random((n_orders, n_columns)).argsort(axis=1)
-    candidates = rng.random((CANDIDATE_ORDERS, n_columns)).argsort(axis=1)
-    before = np.packbits(candidates[:, :, None] < candidates[:, None, :], axis=2)
-    # Two orders look alike to a column by how many others they put on the same side of it.
-    likeness = (1 + 6 / n_columns) ** np.arange(n_columns)
-    likeness += likeness[::-1]
-    crowding, taken = np.zeros(len(candidates)), []
-    for _ in range(n_orders):
-        taken.append(crowding.argmin())
-        crowding += likeness[np.bitwise_count(before ^ before[taken[-1]]).sum(axis=2)].sum(axis=1)
-    return candidates[taken]
-
-
-@lru_cache(maxsize=64)
-def plan_for(n_columns: int) -> Plan:
-    """Enumerate where that costs no more than sampling would."""
-    if n_columns <= math.log2(COALITIONS):
-        return AllCoalitions(n_columns)
-    return SampledOrders(n_columns, max(MIN_ORDERS, COALITIONS // (n_columns - 1)))
 
 
 def explain(predictor: "Predictor", numeric: np.ndarray, categorical: np.ndarray, k: int) -> pl.DataFrame:

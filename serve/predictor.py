@@ -12,7 +12,8 @@ import polars as pl
 from growboost.models import InputError
 from growboost.models.container import usable_cores
 from growboost.serve.files import read_file
-from growboost.serve.metadata import Layout, Output, output_tensors, read_schema, read_training
+from growboost.serve.layout import Layout, Output, output_tensors
+from growboost.serve.metadata import read_schema, read_training
 from growboost.serve.runner import Runner
 from growboost.serve.session import open_on_cpu
 from growboost.tables import as_table, to_inputs

@@ -9,7 +9,7 @@ import numpy as np
 import onnxruntime
 
 from growboost.models import InputError
-from growboost.serve.metadata import Output, Tensor
+from growboost.serve.layout import Output, Tensor
 from growboost.serve.session import cuda_is_installed, open_on_cuda, summarise
 
 CPU_CHUNK_VALUES = 400_000  # Rows times the graph's width, so that a chunk's tensors stay in the cache.

@@ -8,7 +8,8 @@ from starlette.responses import Response
 
 from growboost.models import InputError
 from growboost.serve.batch import prediction_columns
-from growboost.serve.explain import explain, plan_for
+from growboost.serve.coalitions import plan_for
+from growboost.serve.explain import explain
 from growboost.serve.http.messages import Job, JsonReply, Message, NeedsThread, check_rows, from_json, max_rows
 from growboost.serve.predictor import Predictor
 from growboost.tables import quick_inputs, to_inputs

@@ -1,0 +1,41 @@
+"""The Python program that the report offers for pasting."""
+
+import numpy as np
+
+from growboost.models import Column, Schema
+from growboost.models.encoder import SECONDS_A_DAY
+from growboost.report.effects import MIN_LEVEL_ROWS
+from growboost.serve.examples import Examples
+from growboost.serve.layout import Layout
+
+
+def snippet(schema: Schema, sample: Examples) -> str:
+    """A Python program that scores a made-up typical row with plain onnxruntime. Users' text appears as literals.
+
+    A category's typical value gives way to a gap where `sample` has so few of it that it could be one person's.
+    """
+    texts = {
+        column.name: column.typical if np.count_nonzero(values == column.typical) >= MIN_LEVEL_ROWS else ""
+        for column, values in zip(schema.categorical, sample.categorical.T, strict=True)
+    }
+    lines = ["import numpy as np", "import onnxruntime", ""]
+    tensors = Layout().tensors(schema)
+    for tensor in tensors:
+        lines.append(f"{tensor.name} = [")
+        for column in getattr(schema, tensor.kind):
+            value = texts[column.name] if column.type == "category" else _rounded(column)
+            lines.append(f"    {value!r},  # {column.name!r}")
+        lines.append("]")
+    lines += ["inputs = {", *(f'    "{t.name}": np.array([{t.name}], dtype="{t.dtype}"),' for t in tensors), "}", ""]
+    outputs = "prediction, probabilities" if schema.classes else "prediction"
+    lines.append('session = onnxruntime.InferenceSession("model.onnx")')
+    lines.append(f"[{outputs}] = session.run(None, inputs)")
+    order = schema.classes or (schema.outputs if len(schema.outputs) > 1 else ())
+    lines.append(f"print({outputs})" + (f"  # In the order {list(order)!r}" if order else ""))
+    return "\n".join(lines)
+
+
+def _rounded(column: Column) -> float:
+    """The typical value, which is often one row's own, cut to a few digits or to the day."""
+    value = float(column.typical)
+    return value - value % SECONDS_A_DAY if column.type in ("date", "datetime") else float(f"{value:.3g}")
