@@ -43,8 +43,11 @@ class DriftCounter:
     def refuse(self, numeric: np.ndarray, categorical: np.ndarray, first_row: int = 1) -> None:
         """Raise for the first row that shows drift by itself. Rows are numbered from `first_row`."""
         gaps, strange = self.tally(numeric, categorical)
+        drifted = np.flatnonzero(strange | (gaps * (self._gap_rates == 0)))
+        if not len(drifted):
+            return
         inside, faults = self._inside(numeric), []
-        for index in np.flatnonzero(strange | (gaps * (self._gap_rates == 0))):
+        for index in drifted:
             if index < numeric.shape[1]:
                 is_gap, kind = np.isnan(numeric[:, index]), "a value far outside its training range"
                 is_strange = ~(inside[index] | is_gap)
@@ -54,12 +57,11 @@ class DriftCounter:
                 is_gap, is_strange = values == "", np.array([text not in known for text in values])
             row = (is_strange | (is_gap & (self._gap_rates[index] == 0))).argmax()
             faults.append((row, index, "a gap, of which training saw none," if is_gap[row] else kind))
-        if faults:
-            row, index, kind = min(faults)
-            raise InputError(
-                f"Column {self.schema.columns[index].name!r} has {kind} in row {first_row + row}; "
-                "correct the row, or score without --strict."
-            )
+        row, index, kind = min(faults)
+        raise InputError(
+            f"Column {self.schema.columns[index].name!r} has {kind} in row {first_row + row}; "
+            "correct the row, or score without --strict."
+        )
 
     @property
     def counts(self) -> dict[str, dict[str, int]]:
