@@ -7,8 +7,8 @@ import jiter
 import numpy as np
 import orjson
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import Receive, Scope
 
 from growboost.models import InputError, Schema
 
@@ -22,7 +22,7 @@ MAX_REPLY_VALUES = 4_000_000
 class Message(NamedTuple):
     """A request whose body has arrived. The headers' names are in lower case."""
 
-    request: Request
+    scope: Scope
     headers: dict[bytes, bytes]
     body: bytes
     in_thread: bool = False
@@ -61,19 +61,19 @@ def from_json(text: bytes) -> Any:
         raise InputError(f"The body is not valid JSON ({error}).") from None
 
 
-async def read_message(request: Request) -> Message:
+async def read_message(scope: Scope, receive: Receive) -> Message:
     """Refuse a body past the limit by its declared length or, if it has none, as soon as it gets there."""
-    headers = dict(request.scope["headers"])  # Starlette's own lookups and body stream are slow beside one row.
+    headers = dict(scope["headers"])  # Starlette's own lookups and body stream are slow beside one row.
     if headers.get(b"content-encoding", b"identity") != b"identity":
         raise HTTPException(415, "Content-Encoding is not supported; send the body uncompressed.")
     _check_bytes(int(headers.get(b"content-length", 0)))
     parts, n_bytes = [], 0
-    while (event := await request.receive())["type"] == "http.request":
+    while (event := await receive())["type"] == "http.request":
         parts.append(event.get("body", b""))
         n_bytes += len(parts[-1])
         _check_bytes(n_bytes)
         if not event.get("more_body"):
-            return Message(request, headers, b"".join(parts))
+            return Message(scope, headers, b"".join(parts))
     raise InputError("The connection closed before the body ended.")
 
 

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
 from starlette.responses import Response
+from starlette.types import Scope
 
 from growboost.models import InputError
 from growboost.serve.http.messages import Job, JsonReply, Message, from_json, max_rows, to_json
@@ -32,8 +32,9 @@ class Protocol:
         self._categorical = [tensor.name for tensor in predictor.inputs if tensor.kind == "categorical"]
         self._max_rows = max_rows(predictor.schema)
 
-    def check_path(self, request: Request) -> None:
-        name, version = request.path_params["name"], request.path_params.get("version", VERSION)
+    def check_path(self, scope: Scope) -> None:
+        named = scope.get("path_params", {})
+        name, version = named.get("name", self.name), named.get("version", VERSION)
         if name != self.name:
             raise HTTPException(404, f"There is no model {name!r}; this server has {self.name!r}.")
         if version != VERSION:
@@ -59,7 +60,7 @@ class Protocol:
         }
 
     def parse(self, message: Message) -> Job:
-        self.check_path(message.request)
+        self.check_path(message.scope)
         body = message.body
         length = message.headers.get(_JSON_LENGTH_KEY, b"%d" % len(body))
         if not (length.isdigit() and len(length) < 20 and int(length) <= len(body)):

@@ -3,7 +3,7 @@
 import re
 
 import numpy as np
-from starlette.requests import Request
+from starlette.datastructures import QueryParams
 from starlette.responses import Response
 
 from growboost.models import InputError
@@ -29,7 +29,7 @@ class Records:
 
     def parse(self, message: Message) -> Job:
         """One object is answered with one object, and a list with a list."""
-        n_reasons = _n_reasons(message.request)
+        n_reasons = _n_reasons(message.scope["query_string"])
         content = from_json(message.body)
         records = content if type(content) is list else [content]
         if n_reasons:
@@ -56,13 +56,14 @@ class Records:
         return Job(numeric, categorical, reply)
 
 
-def _n_reasons(request: Request) -> int:
-    if not request.scope["query_string"]:
+def _n_reasons(query: bytes) -> int:
+    if not query:
         return 0
-    for name in request.query_params:
+    parameters = QueryParams(query)
+    for name in parameters:
         if name != "explain":
             raise InputError(f"There is no query parameter {name!r}; the only one is 'explain'.")
-    text = request.query_params.get("explain", "")
+    text = parameters.get("explain", "")
     if not re.fullmatch("[1-9][0-9]{0,8}", text):
         raise InputError("'explain' must be a whole number of 1 or more: how many reasons to give.")
     return int(text)

@@ -83,6 +83,8 @@ def test_metadata_says_what_each_tensor_holds(server):
     for path in ("/v2/models/other", "/v2/models/other/ready", "/v2/models/model/versions/2"):
         assert server.get(path).status == 404
     assert "'model'" in server.post("/v2/models/other/infer", with_numeric()).json["error"]
+    assert server.post("/v2/models/model/versions/2/infer", with_numeric()).status == 404
+    assert server.get("/v2/models/model/infer").status == 405
 
 
 @pytest.mark.parametrize(
