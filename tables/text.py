@@ -21,6 +21,7 @@ class TextFile:
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
         self.encoding = encoding
+        self._is_guessed = encoding is None
 
     def head(self) -> str:
         """Return the first few dozen lines or more, whole."""
@@ -35,7 +36,7 @@ class TextFile:
         try:
             return block.decode()
         except UnicodeError:
-            raise self._undecodable() from None
+            raise self._not_utf8() from None
 
     def blocks(self, size: int = BLOCK_BYTES) -> Iterator[tuple[bytes, float]]:
         """Yield blocks that end outside any quotes, each with the share of the file that is done; 1 for the last."""
@@ -55,6 +56,8 @@ class TextFile:
             if self.encoding is None and not piece.isascii():  # ASCII reads the same in every candidate.
                 self.encoding = self._detect(piece)
             if self.encoding is not None and codecs.lookup(self.encoding).name != "utf-8":
+                if self._is_guessed and not self.encoding.startswith("utf") and _holds_utf8(piece):
+                    raise self._not_utf8()
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                 try:
                     piece = decoder.decode(piece, final=done == 1).encode()
@@ -87,6 +90,21 @@ class TextFile:
         except UnicodeError:
             raise self._undecodable() from None
 
+    def _not_utf8(self) -> InputError:
+        """Name the first line that is not UTF-8, in a file that has other text that is."""
+        line = 1
+        for piece, _ in self._stored_pieces(BLOCK_BYTES):
+            try:
+                piece.decode()
+            except UnicodeDecodeError as error:
+                line += len(piece[: error.end].splitlines()) - 1
+                break
+            line += len(piece.splitlines())
+        return InputError(
+            f"Line {line} of {self.path} is not UTF-8, unlike other text in the file; "
+            "correct that line, or pass --read encoding=NAME."
+        )
+
     def _undecodable(self) -> InputError:
         return InputError(
             f"{self.path} is not {self.encoding or 'readable'} text throughout; "
@@ -97,6 +115,13 @@ class TextFile:
 def count_byte(block: bytes | memoryview, character: str) -> int:
     """Several times as fast as `bytes.count`."""
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
+
+
+def _holds_utf8(piece: bytes) -> bool:
+    """Whether more characters beyond ASCII are valid UTF-8 than an encoding of single bytes would give by chance."""
+    text = piece.decode(errors="replace")
+    n_beyond_ascii = len(text) - len(text.encode("ascii", errors="ignore"))
+    return text.count("\N{REPLACEMENT CHARACTER}") < 0.9 * n_beyond_ascii
 
 
 def _read_lines(file: io.BufferedIOBase, size: int) -> bytes:

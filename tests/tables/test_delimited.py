@@ -287,3 +287,19 @@ def test_a_category_reads_the_same_from_a_file_as_from_memory(cell, levels, sepa
         content = as_csv([["p", "y", "q"], row], delimiter=separator).removesuffix("\n") + line_end
         expected = plain(conform(as_table({"p": row[:1], "q": row[2:]}).read(), schema.columns))
         assert score(save(tmp_path_factory.getbasetemp(), content), schema) == expected
+
+
+@pytest.mark.parametrize(("bad_line", "accented_line"), [(2, 3), (3, 2), (2, 3000), (3000, 2), (2999, 3000)])
+def test_a_bad_byte_in_utf8_is_named_by_its_line(bad_line, accented_line, tmp_path, small_blocks):
+    lines = [b"n,city", *(b"%d,Bern" % n for n in range(3000))]
+    lines[bad_line - 1], lines[accented_line - 1] = b"1,Gen\xe8ve", "2,Zürich".encode()
+    path = save(tmp_path, b"\n".join(lines))
+    with pytest.raises(InputError, match=rf"Line {bad_line} of .* is not UTF-8.*encoding=NAME"):
+        train_on(path)
+    assert train_on(path, "encoding=cp1252")[1]["city"][bad_line - 2] == "Genève"
+
+
+def test_windows_1252_may_look_like_utf8_now_and_then(tmp_path):
+    cities = ["Zürich", "Genève"] * 10 + ["„Spaß“"]
+    content = as_csv([("n", "city"), *enumerate(cities)]).encode("cp1252")
+    assert train_on(save(tmp_path, content))[1]["city"] == cities
