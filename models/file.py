@@ -31,15 +31,33 @@ def save_record(value: Any, path: str | Path, kind: str) -> None:
     arrays: dict[str, np.ndarray] = {}
     content = flatten(value, arrays)
     header = {"kind": kind, "version": FORMAT_VERSION, "sha256": _checksum(content, arrays), "content": content}
+    try:
+        data = safetensors.numpy.save(arrays, {"growboost": json.dumps(header)})
+    except safetensors.SafetensorError as error:
+        if "header too large" not in str(error):
+            raise
+        raise InputError(
+            f"Cannot write {path}, whose names and categories exceed the format's limit of 100 MB; "
+            "drop the columns with the most categories, or merge their rare values."
+        ) from error
     with atomic_output(path) as scratch:
-        scratch.write_bytes(safetensors.numpy.save(arrays, {"growboost": json.dumps(header)}))
+        scratch.write_bytes(data)
 
 
 def load_record(path: str | Path, kind: str) -> Any:
-    if not Path(path).is_file():
-        raise InputError(f"There is no {kind} file at {path}; check the path.")
+    content, arrays = _read_intact(path, kind)
+    try:
+        return restore(content, arrays)
+    except (KeyError, TypeError) as error:
+        raise InputError(f"{path} holds a part that this growboost does not know; upgrade growboost.") from error
+
+
+def _read_intact(path: str | Path, kind: str) -> tuple[Any, dict[str, np.ndarray]]:
+    """Return the content and the arrays, exactly as some release of growboost saved them."""
     unusable = InputError(f"{path} is damaged or is not a growboost {kind} file; copy it again, or train again.")
     try:
+        if not Path(path).is_file():
+            raise InputError(f"There is no {kind} file at {path}; check the path.")
         with safetensors.safe_open(path, "numpy") as file:
             header = json.loads(file.metadata()["growboost"])
             if header["version"] > FORMAT_VERSION:
@@ -51,11 +69,11 @@ def load_record(path: str | Path, kind: str) -> Any:
             arrays = {name: file.get_tensor(name) for name in names}
         if header["kind"] != kind or header["sha256"] != _checksum(header["content"], arrays):
             raise unusable
-        return restore(header["content"], arrays)
+        return header["content"], arrays
     except InputError:
         raise
     except OSError as error:
-        raise InputError(f"Cannot read {path} ({error}); check its permissions.") from error
+        raise InputError(f"Cannot read {path} ({error}); check the path and its permissions.") from error
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise unusable from error
 

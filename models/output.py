@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,11 +10,13 @@ from typing import Literal
 
 from growboost.models.errors import InputError
 
+PARQUET_ENDINGS = (".parquet", ".parq", ".pq")
+
 Kind = Literal["model", "graph", "table", "page"]
 _ENDINGS: dict[Kind, tuple[str, ...]] = {
     "model": (".growboost",),
     "graph": (".onnx",),
-    "table": (".csv", ".tsv", ".txt", ".gz", ".parquet", ".parq", ".pq", ".xlsx", ".xls", ".json", ".jsonl", ".ndjson"),
+    "table": (".csv", ".tsv", ".txt", ".gz", *PARQUET_ENDINGS, ".xlsx", ".xls", ".json", ".jsonl", ".ndjson"),
     "page": (".html", ".htm"),
 }
 
@@ -21,9 +24,7 @@ _ENDINGS: dict[Kind, tuple[str, ...]] = {
 def check_output(path: str | Path, inputs: Iterable[str | Path] = (), kind: Kind | None = None) -> None:
     """Refuse, before any work starts, an output that is an input, is named as another `kind`, or cannot be written."""
     path = Path(path)
-    if path.is_dir():
-        raise InputError(f"The output {path} is a folder; name a file.")
-    if path.exists() and any(Path(source).exists() and path.samefile(source) for source in inputs):
+    if any(os.path.exists(path) and os.path.exists(source) and path.samefile(source) for source in inputs):
         raise InputError(f"The output {path} is also an input; choose another path.")
     for other, endings in _ENDINGS.items():
         if kind and kind != other and path.suffix.lower() in endings:
@@ -50,20 +51,31 @@ def atomic_output(path: str | Path) -> Iterator[Path]:
 
 @contextmanager
 def _scratch_file(path: Path) -> Iterator[Path]:
-    if path.exists() and not path.is_file():
+    """Yield an empty file beside the one that `path` leads to, which nobody can read who could not read that one."""
+    try:
+        mode = _earlier_mode(path) | stat.S_IRUSR | stat.S_IWUSR
+        scratch = path.resolve().with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.part")
+        scratch.touch(mode, exist_ok=False)
+        try:
+            yield scratch
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Cannot write {path} ({error.strerror or error}); fix that or choose another path."
+        ) from error
+
+
+def _earlier_mode(path: Path) -> int:
+    """Return the permissions of the file that is to be replaced, provided that it may be; or else a new file's."""
+    try:
+        mode = path.stat().st_mode
+    except FileNotFoundError:
+        return 0o666
+    if stat.S_ISDIR(mode):
+        raise InputError(f"The output {path} is a folder; name a file.")
+    if not stat.S_ISREG(mode):
         raise InputError(f"The output {path} is not a regular file; choose another path.")
-    scratch = path.resolve().with_name(f".{path.name[:40]}.{secrets.token_hex(4)}.part")
-    try:
-        scratch.touch(exist_ok=False)
-    except OSError as error:
-        raise _unwritable(path, error) from error
-    try:
-        yield scratch
-    except OSError as error:
-        raise _unwritable(path, error) from error
-    finally:
-        scratch.unlink(missing_ok=True)
-
-
-def _unwritable(path: Path, error: OSError) -> InputError:
-    return InputError(f"Cannot write {path} ({error.strerror or error}); fix that or choose another path.")
+    if not os.access(path, os.W_OK):  # A rename asks only the folder.
+        raise InputError(f"The output {path} is read-only; remove it, or choose another path.")
+    return stat.S_IMODE(mode)

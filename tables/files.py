@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 from growboost.models import InputError, Schema
+from growboost.models.output import PARQUET_ENDINGS
 from growboost.tables.delimited import DelimitedTable
 from growboost.tables.jsonlines import JsonTable, is_json
 from growboost.tables.libsvm import SparseTable, is_sparse
@@ -56,7 +57,7 @@ def _list_parts(path: Path) -> tuple[Path, list[Path]]:
     """Return the folder that holds all parts, and the parts, with part-2 before part-10."""
     if path.is_dir():
         root, advice = path, "name a file, or a pattern such as 'FOLDER/*.csv'"
-        files = [file for file in path.rglob("*") if file.suffix.lower() in (".parquet", ".parq", ".pq")]
+        files = [file for file in path.rglob("*") if file.suffix.lower() in PARQUET_ENDINGS]
     elif path.exists():
         raise InputError(f"{path} is a pipe or a device, which cannot be read twice; save the table to a file.")
     elif re.search(r"[*?[]", str(path)):

@@ -11,6 +11,7 @@ from pathlib import Path
 import polars as pl
 
 from growboost.models import InputError, atomic_output
+from growboost.models.output import PARQUET_ENDINGS
 from growboost.tables.categories import spell
 
 _FORMULA = r"^\s*[=+@-]"
@@ -35,7 +36,7 @@ def table_writer(path: str | Path | None) -> Iterator[TableWriter]:
     if suffix in (".xlsx", ".xls", ".json", ".jsonl", ".ndjson"):
         raise InputError(f"Cannot write {path}, since results are CSV or Parquet; end the name in .csv or .parquet.")
     with atomic_output(path) as scratch:
-        if suffix in (".parquet", ".pq"):
+        if suffix in PARQUET_ENDINGS:
             with _parquet_writer(scratch) as writer:
                 yield writer
         else:
@@ -97,4 +98,10 @@ def _parquet_writer(path: Path) -> Iterator[TableWriter]:
 
         yield TableWriter(write)
         scans = [pl.scan_ipc(part, glob=False) for part in parts] or [pl.LazyFrame()]
-        pl.concat(scans, how="vertical_relaxed", parallel=False).sink_parquet(path)
+        try:
+            pl.concat(scans, how="vertical_relaxed", parallel=False).sink_parquet(path)
+        except pl.exceptions.ComputeError as error:
+            _, is_from_disk, cause = str(error).partition("underlying IO error: ")
+            if is_from_disk:
+                raise OSError(cause) from error
+            raise

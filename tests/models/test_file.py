@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import pickle
 from pathlib import Path
@@ -79,3 +80,18 @@ def test_a_newer_file_asks_for_an_upgrade(tmp_path):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(InputError, match=r"no model file at .*absent"):
         load_model(tmp_path / "absent")
+    with pytest.raises(InputError, match="Cannot read"):
+        load_model(tmp_path / ("long" * 100))
+
+
+@pytest.mark.parametrize("name", ["Link", "Unheard"])
+def test_an_intact_file_with_an_unknown_field_or_class_asks_for_an_upgrade(name, tmp_path):
+    save_record(dataclasses.make_dataclass(name, ["name", "added"])("exp", 1), tmp_path / "newer", "model")
+    with pytest.raises(InputError, match="upgrade growboost"):
+        load_model(tmp_path / "newer")
+
+
+def test_more_text_than_a_header_holds_is_refused(tmp_path):
+    with pytest.raises(InputError, match="limit of 100 MB"):
+        save_record("é" * 15_000_000, tmp_path / "model", "model")
+    assert not any(tmp_path.iterdir())

@@ -4,7 +4,9 @@ import csv
 import datetime
 import errno
 import io
+import resource
 
+import numpy as np
 import pandas as pd
 import polars as pl
 import pyarrow.parquet
@@ -51,10 +53,24 @@ def test_short_writes_to_stdout_go_on_until_the_disk_is_full(monkeypatch):
     assert written == b"'=text,score\n'=1+1,-"
 
 
-def test_parquet_holds_text_verbatim(tmp_path):
-    write(tmp_path / "out.parquet", FRAME[:3], FRAME[3:])
-    assert pyarrow.parquet.read_table(tmp_path / "out.parquet").to_pylist() == FRAME.to_dicts()
-    assert [path.name for path in tmp_path.iterdir()] == ["out.parquet"]
+@pytest.mark.parametrize("name", ["out.csv", "out.parquet"])
+def test_running_out_of_room_is_one_sentence(name, tmp_path):
+    frames = pl.DataFrame({"score": np.random.default_rng(0).random(4_000_000)}).iter_slices(200_000)
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (8 << 20, limits[1]))  # Each frame fits, and the whole does not.
+    try:
+        with pytest.raises(InputError, match=r"Cannot write .*File too large"):
+            write(tmp_path / name, *frames)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("name", ["out.parquet", "out.parq", "out.PQ"])
+def test_parquet_holds_text_verbatim(name, tmp_path):
+    write(tmp_path / name, FRAME[:3], FRAME[3:])
+    assert pyarrow.parquet.read_table(tmp_path / name).to_pylist() == FRAME.to_dicts()
+    assert [path.name for path in tmp_path.iterdir()] == [name]
 
 
 def test_a_kept_column_may_change_its_type_between_chunks(tmp_path):
