@@ -4,19 +4,17 @@ import datetime
 import functools
 import re
 import unicodedata
-import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from decimal import Decimal
-from typing import Any, TypeVar
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from growboost.models import Column
-from growboost.tables.words import GAPS, TRUTHS, are_truths
-
-Owner = TypeVar("Owner")
-Result = TypeVar("Result")
+from growboost.tables.remember import once_each
+from growboost.tables.words import GAPS, TRUTHS, are_truths, fill_gaps
 
 LIKE_THOUSANDS = re.compile(r"-?[1-9][0-9]{0,2}\.[0-9]{3}")
 _NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?")
@@ -68,17 +66,22 @@ def are_codes(texts: Iterable[str]) -> bool:
 
 def count_levels(counts: Iterable[tuple[Any, int]], own_gaps: Iterable[str] = ()) -> dict[str, int]:
     """Merge counted values into categories, commonest first, each under its commonest spelling. Gaps are dropped."""
-    spelled = sorted((-count, _trim(spell(value))) for value, count in counts)
+    spelled = _commonest_first((_trim(spell(value)), count) for value, count in counts)
     gaps = {"", *(word.lower() for word in own_gaps)}
-    if are_codes(text for _, text in spelled if text.lower() not in gaps):
+    if are_codes(text for text, _ in spelled if text.lower() not in gaps):
         gaps |= GAPS
     spellings: dict[str, str] = {}
     totals: dict[str, int] = {}
-    for count, text in spelled:
+    for text, count in spelled:
         if text.lower() not in gaps:
             level = spellings.setdefault(identity(text), text)
-            totals[level] = totals.get(level, 0) - count
-    return dict(sorted(totals.items(), key=lambda item: (-item[1], item[0])))
+            totals[level] = totals.get(level, 0) + count
+    return dict(_commonest_first(totals.items()))
+
+
+def _commonest_first(counts: Iterable[tuple[str, int]]) -> list[tuple[str, int]]:
+    """Ties go by their text. Two stable sorts are quicker than one that compares pairs."""
+    return sorted(sorted(counts, key=itemgetter(0)), key=itemgetter(1), reverse=True)
 
 
 class Levels:
@@ -149,23 +152,9 @@ class Levels:
 
     def respell(self, values: pl.Series, own_gaps: Iterable[str] = ()) -> pl.Series:
         if values.dtype == pl.String and values.is_in(self._texts).all():
-            return values.fill_null("")
+            return fill_gaps(values)
         texts, codes = self.encode(values, own_gaps)
         return pl.Series(values.name, texts, pl.String).gather(codes)
-
-
-def once_each(build: Callable[[Owner], Result]) -> Callable[[Owner], Result]:
-    """Remember `build(owner)` for as long as that very object lives, without hashing its contents."""
-    results: dict[int, Result] = {}
-
-    @functools.wraps(build)
-    def remembered(owner: Owner) -> Result:
-        if id(owner) not in results:
-            results[id(owner)] = build(owner)
-            weakref.finalize(owner, results.pop, id(owner), None)
-        return results[id(owner)]
-
-    return remembered
 
 
 @once_each

@@ -10,7 +10,7 @@ from growboost.tables.categories import levels_of
 from growboost.tables.dates import read_dates, read_iso, read_times, temporal_seconds
 from growboost.tables.numerals import read_numbers
 from growboost.tables.table import BadValue, Chunk, Table
-from growboost.tables.words import TRUTHS, without_gaps
+from growboost.tables.words import TRUTHS, are_gaps_where_null, fill_gaps, without_gaps
 
 NOUNS = {
     "number": "a number",
@@ -29,21 +29,27 @@ def conform(chunk: Chunk, columns: Sequence[Column]) -> pl.DataFrame:
     ready = {column.name: chunk.conformed[column.name][1] for column in columns if _is_ready(chunk, column)}
     rest = [column for column in columns if column.name not in ready]
     gaps = chunk.table.options.gaps
-    words = {column.name for column in rest if column.type == "category" and levels_of(column).are_words}
-    is_tidy = bool(words) and not gaps and chunk.is_tidy is not None and chunk.is_tidy()
+    words = set() if gaps else _spelled_rightly(chunk, rest)
     for column, values in zip(rest, stored_values(chunk, rest), strict=True):
-        if is_tidy and column.name in words:
-            ready[column.name] = values.fill_null("") if values.has_nulls() else values
+        if column.name in words:
+            ready[column.name] = fill_gaps(values)
         elif column.type == "category":
             ready[column.name] = levels_of(column).respell(flat(chunk, values), gaps)
         else:
-            values = doubles(chunk, values, column)
-            ready[column.name] = values.fill_null(float("nan")) if values.has_nulls() else values
+            ready[column.name] = fill_gaps(doubles(chunk, values, column))
     return pl.DataFrame({column.name: ready[column.name] for column in columns} or None, height=len(chunk))
 
 
 def _is_ready(chunk: Chunk, column: Column) -> bool:
     return column.name in chunk.conformed and chunk.conformed[column.name][0] is column
+
+
+def _spelled_rightly(chunk: Chunk, columns: Sequence[Column]) -> set[str]:
+    """Return the categorical columns in which no text can be another spelling of a level."""
+    if chunk.is_tidy is None:
+        return set()
+    words = {column.name for column in columns if column.type == "category" and levels_of(column).are_words}
+    return words if words and chunk.is_tidy() else set()
 
 
 def stored_values(chunk: Chunk, columns: Sequence[Column]) -> list[pl.Series]:
@@ -122,12 +128,14 @@ def _read_truths(text: pl.Series, table: Table) -> pl.Series:
 
 def unread(text: pl.Series, values: pl.Series, table: Table) -> pl.Series | None:
     """Return which texts are neither a value nor a gap, or None if there are none."""
-    if values.null_count() == text.null_count():
+    if are_gaps_where_null(text, values, table.options.gaps):
         return None
-    wrong = values.is_null()
-    rest = wrong.arg_true()
-    wrong = wrong.scatter(rest, without_gaps(text.gather(rest), table.options.gaps).is_not_null())
-    return wrong if wrong.any() else None
+    return values.is_null() & without_gaps(text, table.options.gaps).is_not_null()
+
+
+def look_like_gaps(text: pl.Series, values: pl.Series, wrong: pl.Series) -> bool:
+    """Whether the `wrong` texts, however often they occur, look like words for a gap among measurements."""
+    return values.n_unique() > 20 and text.filter(wrong).n_unique() <= 3
 
 
 def _convert(values: pl.Series, column: Column, table: Table) -> pl.Series:

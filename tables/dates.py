@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 import polars as pl
 
+from growboost.models.encoder import SECONDS_A_DAY
 from growboost.tables.table import BadValue, Table
 from growboost.tables.words import LONGEST_VALUE, without_gaps
 
@@ -27,6 +28,7 @@ _DAYS = (
     rf"(?P<day>[0-9][0-9]?)(?:st|nd|rd|th|\.)?[- /]?(?P<month>{_MONTH}),?[- /]?(?P<year>{_YEAR})",
     rf"(?P<month>{_MONTH})[- /](?P<day>[0-9][0-9]?)(?:st|nd|rd|th)?,?[- /](?P<year>{_YEAR})",
 )
+_ANY_DAY = re.sub(r"\?P<\w+>", "?:", "|".join([*_DAYS, _NUMBERED]))  # A pattern may not repeat a group's name.
 _CLOCK = (
     r"(?P<hour>[0-9][0-9]?):(?P<minute>[0-5][0-9])(?::(?P<seconds>[0-5][0-9])(?:[.,](?P<fraction>[0-9]+))?)?"
     r"\s?(?:(?P<half>[ap])\.?m\.?)?"
@@ -47,7 +49,7 @@ def looks_like_date(cell: str) -> bool:
     found = re.match(_MOMENT, cell.lower()) if len(cell) <= LONGEST_VALUE else None
     if not found or found["date"].isdigit() or re.fullmatch(r"\d\d?\.\d\.\d\d|\d\.\d\d\.\d\d", cell):
         return False  # Eight digits are more often a number, and 1.2.10 a version.
-    return any(re.fullmatch(pattern, found["date"]) for pattern in (*_DAYS, _NUMBERED))
+    return re.fullmatch(_ANY_DAY, found["date"]) is not None
 
 
 def looks_like_time(cell: str) -> bool:
@@ -58,7 +60,7 @@ def looks_like_time(cell: str) -> bool:
 def shown_order(cells: Iterable[str]) -> str | None:
     """Return the order of day and month that these cells prove, if they prove just one."""
     numbered = re.compile(_NUMBERED + r"(?:$|[ T,])").match
-    pairs = [(int(found[1]), int(found[2])) for cell in cells if (found := numbered(cell)) and len(found[3]) == 4]
+    pairs = [(int(found[1]), int(found[2])) for found in filter(None, map(numbered, cells)) if len(found[3]) == 4]
     orders = {
         "dmy" if first > 12 else "mdy" for first, second in pairs if min(first, second) <= 12 < max(first, second)
     }
@@ -69,7 +71,7 @@ def temporal_seconds(values: pl.Series) -> pl.Series:
     """Return a Date, Datetime, Time or Duration column as Float64 seconds, to the microsecond."""
     ticks = values.to_physical()
     if values.dtype == pl.Date:
-        return ticks.cast(pl.Float64) * 86_400.0
+        return ticks.cast(pl.Float64) * SECONDS_A_DAY
     unit = getattr(values.dtype, "time_unit", "ns")
     return _seconds(ticks * 1000 if unit == "ms" else ticks // _TICKS_A_MICROSECOND[unit])
 
@@ -105,11 +107,8 @@ def read_iso(text: pl.Series) -> pl.Series | None:
     lengths = text.str.len_bytes()
     if lengths.min() == 0:
         text, lengths = text.replace("", None), lengths.replace(0, None)
-    if (
-        not lengths.min()
-        or lengths.min() != lengths.max()
-        or not (form := ISO.fullmatch(text[text.is_null().arg_min() or 0]))
-    ):
+    is_even = lengths.min() and lengths.min() == lengths.max()
+    if not is_even or not (form := ISO.fullmatch(str(text.first(ignore_nulls=True)))):
         return None
     if form["between"] is None:
         values = text.str.to_date("%Y-%m-%d", strict=False, cache=False)
@@ -170,9 +169,8 @@ def _clock_microseconds() -> pl.Expr:
 
 def _zone_microseconds() -> pl.Expr:
     named = pl.col("zone").fill_null("utc").replace_strict(_ZONES, default=None, return_dtype=pl.Int64)
-    offset = (_whole("hours") * 60 + _whole("minutes").fill_null(0)) * pl.when(pl.col("sign") == "-").then(
-        -1
-    ).otherwise(1)
+    sign = pl.when(pl.col("sign") == "-").then(-1).otherwise(1)
+    offset = sign * (_whole("hours") * 60 + _whole("minutes").fill_null(0))
     return pl.coalesce(offset, named * 60) * 60_000_000
 
 

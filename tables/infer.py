@@ -15,11 +15,11 @@ from growboost.models import Column, InputError
 from growboost.models.encoder import SECONDS_A_DAY
 from growboost.models.schema import ColumnType
 from growboost.tables.categories import Levels, count_levels
-from growboost.tables.conform import NOUNS, blaming, doubles, is_flat, parse_text, unread
+from growboost.tables.conform import NOUNS, blaming, doubles, is_flat, look_like_gaps, parse_text, unread
 from growboost.tables.dates import looks_like_date, looks_like_time
 from growboost.tables.numerals import FORMATS, looks_like_number
 from growboost.tables.table import BadValue, Chunk
-from growboost.tables.words import GAPS, are_truths
+from growboost.tables.words import are_truths, fill_gaps, gap_words
 
 Outcome = tuple[Column, pl.Series] | str  # A column and its conformed values, or why it is left out.
 
@@ -80,8 +80,7 @@ def _choose_type(chunk: Chunk, values: pl.Series, declared: bool) -> Callable[[]
 
 def _type_text(chunk: Chunk, text: pl.Series) -> tuple[Column, pl.Series] | None:
     """Return text as numbers, booleans, dates or times, or None if it is none of them."""
-    gaps = GAPS.union(word.lower() for word in chunk.table.options.gaps)
-    cells = _glance(text, gaps)
+    cells = _glance(text, gap_words(chunk.table.options.gaps))
     if not cells:
         return Column(text.name, "number"), pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
     kind: ColumnType = "boolean"
@@ -108,14 +107,14 @@ def _are_strays(text: pl.Series, values: pl.Series, wrong: pl.Series) -> bool:
     """Whether the `wrong` texts are slips among measurements, and not categories that stand beside numbered ones."""
     n_words, n_values = int(wrong.sum()), values.count()
     is_rare = n_words < n_values and n_words <= max(1, n_values // 20)
-    return is_rare or (values.n_unique() > 20 and text.filter(wrong).n_unique() <= 3)
+    return is_rare or look_like_gaps(text, values, wrong)
 
 
 def _glance(text: pl.Series, gaps: frozenset[str]) -> list[str]:
     """Return distinct values from all over a column; if nearly all of it is gaps, from the rest."""
 
     def distinct(values: pl.Series) -> list[str]:
-        cells = {cell.strip() for cell in _sample(values, _GLANCE_ROWS).drop_nulls().to_list()}
+        cells = {cell.strip() for cell in _sample(values, _GLANCE_ROWS).to_list() if cell}
         return sorted(cell for cell in cells if cell.lower() not in gaps)
 
     return distinct(text) or distinct(text.unique(maintain_order=True))
@@ -134,7 +133,7 @@ def _spread_rows(height: int, n_rows: int) -> pl.Series:
 
 def _describe_numbers(column: Column, values: pl.Series) -> Outcome:
     """A column is judged by its finite values. One value beside gaps is kept, since the gaps may tell something."""
-    n_gaps = values.null_count() + int(values.is_nan().sum())
+    n_gaps = values.null_count() + int((values == math.nan).sum())  # To polars, NaN equals itself.
     if n_gaps == len(values):
         return "empty"
     extremes = _extremes(values)
@@ -160,7 +159,7 @@ def _describe_numbers(column: Column, values: pl.Series) -> Outcome:
     low, typical, high = finite[[tail, len(finite) // 2, -1 - tail]].tolist()
     usual = (low, high) if low < high else extremes
     column = dataclasses.replace(column, gap_rate=n_gaps / len(values), usual=usual, extremes=extremes, typical=typical)
-    return column, values.fill_null(math.nan)
+    return column, fill_gaps(values)
 
 
 def _extremes(values: pl.Series) -> tuple[float, float]:
@@ -178,17 +177,16 @@ def check_categories(name: str, count: int, table: str) -> None:
 
 def _describe_categories(chunk: Chunk, values: pl.Series, declared: bool) -> Outcome:
     distinct, counts = _count_values(values)
-    n_filled = 0 if declared else int(counts.filter(distinct.str.strip_chars() != "").sum())
-    # The share of values that occur once estimates how often a new row would bring an unseen one.
-    if n_filled >= MIN_ROWS_FOR_IDS and 2 * (counts == 1).sum() > n_filled:
+    if not declared and _are_ids(distinct, counts):
         return "id-like"
     check_categories(values.name, len(distinct), chunk.table.name)
     own_gaps = chunk.table.options.gaps
-    totals = count_levels(zip(distinct.to_list(), counts.to_list(), strict=True), own_gaps)
+    found = distinct.to_list()
+    totals = count_levels(zip(found, counts.to_list(), strict=True), own_gaps)
     levels = tuple(totals)
-    if values.dtype == pl.String and {"", *levels}.issuperset(distinct.to_list()):
-        n_gaps = values.null_count() + (int((values == "").sum()) if "" in distinct else 0)
-        values = values.fill_null("")
+    if values.dtype == pl.String and {"", *levels}.issuperset(found):
+        n_gaps = values.null_count() + (int((values == "").sum()) if "" in found else 0)
+        values = fill_gaps(values)
     else:
         values = Levels(levels).respell(values, own_gaps)
         n_gaps = int((values == "").sum())
@@ -198,6 +196,13 @@ def _describe_categories(chunk: Chunk, values: pl.Series, declared: bool) -> Out
         return "constant"
     typical = levels[0] if totals[levels[0]] >= n_gaps else ""
     return Column(values.name, "category", gap_rate=n_gaps / len(values), typical=typical, levels=levels), values
+
+
+def _are_ids(distinct: pl.Series, counts: pl.Series) -> bool:
+    """The share of values that occur once estimates how often a new row would bring an unseen one."""
+    n_single = (counts == 1).sum()
+    n_filled = counts.filter(distinct.str.strip_chars() != "").sum() if n_single else 0
+    return n_filled >= MIN_ROWS_FOR_IDS and 2 * n_single > n_filled
 
 
 def _count_values(values: pl.Series) -> list[pl.Series]:

@@ -1,39 +1,29 @@
 """Any data as the two inputs of a model's graph.
 
-Building a frame costs more than scoring a row does, so a few rows and plain arrays skip it. These shortcuts take only
-values whose reading is beyond doubt, and leave every other value to the code that `conform` runs.
+Building a frame costs more than scoring a row does, so a few rows of plain values, and arrays of numbers, skip it.
 """
 
-import datetime
 import functools
-import math
-import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from growboost.models import InputError, Schema
-from growboost.tables.categories import LIKE_THOUSANDS, levels_of, once_each
+from growboost.tables.categories import levels_of
 from growboost.tables.conform import NOUNS, doubles, flat, stored_values
-from growboost.tables.dates import ISO
 from growboost.tables.memory import NAME, as_matrix, as_table, has_columns, is_arrow, is_pandas, is_records, to_series
-from growboost.tables.names import check_names, is_numbered, match_names, positional_names
+from growboost.tables.names import check_names, is_numbered, listed, match_names, positional_names
 from growboost.tables.pandas_rows import pandas_names, pandas_rows
+from growboost.tables.plain_values import CONVERTERS, PLAIN_NUMBERS, Doubt, is_stray_word, to_level
+from growboost.tables.remember import once_each
 from growboost.tables.table import Chunk, Table, refusal
-from growboost.tables.words import GAPS, TRUTHS
 
 Inputs = tuple[np.ndarray, np.ndarray]
 
 FEW_ROWS = 32
-_PLAIN_NUMBERS = frozenset([float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_])
 _NUMPY_TYPES = frozenset([pl.Float64(), pl.Float32(), pl.Int64(), pl.Int32(), pl.Int16(), pl.Int8()])
-_PLAIN_TEXT = re.compile(rf"(?!{LIKE_THOUSANDS.pattern}$)-?[0-9]+(?:\.[0-9]+)?")
-_WORD = re.compile(r"(?i)(?!inf)[a-z][a-z ]*")
-_KNOWN_WORDS = GAPS.union(TRUTHS)
-_EPOCH = datetime.datetime(1970, 1, 1)
-_MICROSECOND = datetime.timedelta(microseconds=1)
 
 
 def to_inputs(data: Any, schema: Schema) -> Inputs:
@@ -63,10 +53,6 @@ def quick_inputs(records: Sequence[Mapping[Any, Any]], schema: Schema) -> Inputs
     return reader.from_rows(reader.rows_of(records))
 
 
-class _Doubt(Exception):
-    """A value that the shortcuts do not read."""
-
-
 class _Reader:
     """One schema's columns, with what can be worked out before any data comes."""
 
@@ -74,7 +60,7 @@ class _Reader:
         self.numeric, self.categorical = schema.numeric, schema.categorical
         self.names = [column.name for column in schema.columns]
         self.levels = [levels_of(column) for column in schema.categorical]
-        self.converters = [_CONVERTERS[column.type] for column in schema.numeric]
+        self.converters = [CONVERTERS[column.type] for column in schema.numeric]
         self.only_numbers = all(column.type == "number" for column in schema.numeric)
         self.positions = functools.lru_cache(maxsize=16)(self._positions)
         self.matrix_positions: dict[int, list[int]] = {}
@@ -148,7 +134,7 @@ class _Reader:
             return list(range(width))
         raise InputError(
             f"An array of {width} columns does not say which of them are the model's {len(self.names)} "
-            f"({', '.join(map(repr, self.names[:4]))}{' and more' * (len(self.names) > 4)}); pass a frame with names."
+            f"({listed(self.names)}); pass a frame with names."
         )
 
     def _from_columns(self, columns: list[Any]) -> Inputs:
@@ -163,14 +149,14 @@ class _Reader:
         try:
             for row in rows:
                 head = row[:n_numeric]
-                if self.only_numbers and _PLAIN_NUMBERS.issuperset(map(type, head)):
+                if self.only_numbers and PLAIN_NUMBERS.issuperset(map(type, head)):
                     numbers += head
                 else:
                     numbers += [convert(value) for convert, value in zip(self.converters, head, strict=True)]
                 for value, levels in zip(row[n_numeric:], self.levels, strict=True):
-                    texts.append(value if type(value) is str and value in levels.exact else _category(value, levels))
+                    texts.append(value if type(value) is str and value in levels.exact else to_level(value, levels))
             numeric = np.array(numbers, np.float64).reshape(len(rows), n_numeric)
-        except (_Doubt, OverflowError, ValueError):
+        except (Doubt, OverflowError, ValueError):
             self._refuse_words(rows)
             return None
         return numeric, np.array(texts, object).reshape(len(rows), len(self.levels))
@@ -179,56 +165,8 @@ class _Reader:
         """Refuse the commonest mistake without the cost of a frame."""
         for number, row in enumerate(rows, 1):
             for column, value in zip(self.numeric, row, strict=False):
-                if type(value) is str and _WORD.fullmatch(value) and value.strip().lower() not in _KNOWN_WORDS:
+                if is_stray_word(value):
                     raise refusal(NAME, column.name, number, value, f"which is not {NOUNS[column.type]}; correct it")
 
 
 _reader_of = once_each(_Reader)
-
-
-def _plain(value: Any) -> Any:
-    if type(value) in _PLAIN_NUMBERS:
-        return value
-    if type(value) is str and value.lower() in GAPS:
-        return None
-    raise _Doubt
-
-
-def _number(value: Any) -> Any:
-    return float(value) if type(value) is str and _PLAIN_TEXT.fullmatch(value) else _plain(value)
-
-
-def _boolean(value: Any) -> Any:
-    if type(value) is str and value.lower() in TRUTHS:
-        return TRUTHS[value.lower()]
-    value = _number(value)
-    if value in (None, 0, 1) or math.isnan(value):
-        return value
-    raise _Doubt
-
-
-def _moment(value: Any) -> Any:
-    if type(value) is str and ISO.fullmatch(value):
-        value = datetime.datetime.fromisoformat(value)
-    if type(value) is datetime.date:
-        return (value - _EPOCH.date()).days * 86_400.0
-    if isinstance(value, datetime.datetime) and value == value:
-        plain = datetime.datetime.combine(value.date(), value.time())  # pandas' own arithmetic is slow.
-        return (plain - _EPOCH - (value.utcoffset() or datetime.timedelta())) // _MICROSECOND / 1e6
-    return _seconds(value)
-
-
-def _seconds(value: Any) -> Any:
-    if isinstance(value, bool | np.bool_):
-        raise _Doubt
-    return _plain(value)
-
-
-def _category(value: Any, levels: Callable[[Any], str]) -> str:
-    if type(value) is str:
-        value.encode()  # Half of a surrogate pair raises a ValueError.
-        return levels(value)
-    return levels(_plain(value))
-
-
-_CONVERTERS = {"number": _number, "boolean": _boolean, "date": _moment, "datetime": _moment, "time": _seconds}

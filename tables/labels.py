@@ -7,7 +7,8 @@ import polars as pl
 
 from growboost.models import Column, Schema
 from growboost.tables.categories import Levels, count_levels, spell
-from growboost.tables.conform import TEXT_TYPES, blaming, doubles, flat, unread
+from growboost.tables.conform import TEXT_TYPES, blaming, doubles, flat, look_like_gaps, unread
+from growboost.tables.names import listed
 from growboost.tables.numerals import looks_like_number, read_numbers
 from growboost.tables.table import BadValue, Chunk
 from growboost.tables.words import GAPS, without_gaps
@@ -62,7 +63,7 @@ def _type_labels(chunk: Chunk, text: pl.Series) -> pl.Series:
         wrong = unread(text, numbers, chunk.table)
         if wrong is None and not filled.str.contains(r"^[0-9]{19,}$").any():
             return numbers.fill_nan(None)
-        if wrong is not None and numbers.n_unique() > 20 and text.filter(wrong).n_unique() <= 3:
+        if wrong is not None and look_like_gaps(text, numbers, wrong):
             raise BadValue(wrong, "which is not a number as the rest are", option="--read gaps=WORD for a gap")
     levels = count_levels(text.drop_nulls().alias("value").value_counts().rows(), own_gaps)
     labels = Levels(levels).respell(text, own_gaps).replace("", None)
@@ -100,8 +101,7 @@ def _class_indices(chunk: Chunk, name: str, schema: Schema) -> np.ndarray:
         values = doubles(chunk, values, Column(name, "number", usual=(0, 1)))
     texts, codes = Levels(indices).encode(values, chunk.table.options.gaps)
     y = np.array([indices.get(text, -1.0 if text else np.nan) for text in texts])[codes.to_numpy()]
-    shown = ", ".join(map(repr, schema.classes[:6])) + (" and more" if len(schema.classes) > 6 else "")
-    _refuse(chunk, name, y < 0, f"which is not one of the model's classes ({shown})")
+    _refuse(chunk, name, y < 0, f"which is not one of the model's classes ({listed(schema.classes)})")
     return y
 
 

@@ -30,9 +30,7 @@ class FrameTable(Table):
         self.frame = frame
 
     def chunks(self) -> Iterator[Chunk]:
-        height, step = self.frame.height, self.rows_a_chunk
-        for start in range(0, max(height, 1), step):
-            yield Chunk(self, self.frame.slice(start, step), start + 1, min(1.0, (start + step) / max(height, 1)))
+        return self._cut(self.frame, 0, self.frame.height)
 
     def read(self) -> Chunk:
         return Chunk(self, self.frame)
@@ -43,10 +41,10 @@ def as_table(data: Any, *, names: Sequence[str] | None = None) -> Table:
 
     `names` name the columns of an array or a list of lists, in place of `column_1`, `column_2` and so on.
     """
-    return data if isinstance(data, Table) else FrameTable(to_frame(data, names))
+    return data if isinstance(data, Table) else FrameTable(_to_frame(data, names))
 
 
-def to_frame(data: Any, names: Sequence[str] | None = None) -> pl.DataFrame:
+def _to_frame(data: Any, names: Sequence[str] | None = None) -> pl.DataFrame:
     if isinstance(data, pl.DataFrame):
         return data
     if isinstance(data, pl.LazyFrame):

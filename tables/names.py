@@ -50,7 +50,7 @@ def match_names(wanted: Iterable[str], columns: Sequence[str], table: str) -> li
         if matches:
             found[name] = matches[0]
     if missing := [name for name in dict.fromkeys(wanted) if name not in found]:
-        others = f", nor {_listed(missing[1:])}" if missing[1:] else ""
+        others = f", nor {listed(missing[1:])}" if missing[1:] else ""
         raise InputError(
             f"There is no column {missing[0]!r} in {table}{others}; {_advice(missing[0], wanted, columns)}."
         )
@@ -66,11 +66,13 @@ def _advice(name: str, wanted: list[str], columns: Sequence[str]) -> str:
     others = {loose(column): column for column in columns if column not in asked}
     if nearest := difflib.get_close_matches(loose(name), others, n=1):
         return f"check whether you mean {others[nearest[0]]!r}"
-    return f"check the name and the table (it has {_listed(columns) or 'no columns'})"
+    return f"check the name and the table (it has {listed(columns) or 'no columns'})"
 
 
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(repr(name[:40]) for name in names[:8]) + (" and more" if len(names) > 8 else "")
+def listed(values: Sequence[object]) -> str:
+    """Return the first few names or labels, for a message."""
+    shown = (repr(value[:40] if isinstance(value, str) else value) for value in values[:8])
+    return ", ".join(shown) + (" and more" if len(values) > 8 else "")
 
 
 def numbered_names(width: int) -> list[str]:

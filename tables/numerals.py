@@ -4,12 +4,12 @@ Most spellings have one reading. Only those like 1.234 and 1,234 depend on the d
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import polars as pl
 
 from growboost.tables.table import BadValue, Table
-from growboost.tables.words import LONGEST_VALUE, without_gaps
+from growboost.tables.words import LONGEST_VALUE, are_gaps_where_null, without_gaps
 
 FORMATS = {".": "1,234.5", ",": "1.234,5"}
 _MARKS = {example: mark for mark, example in FORMATS.items()}
@@ -38,7 +38,7 @@ def read_numbers(text: pl.Series, table: Table, format: str | None = None) -> tu
         point_mark = "."
     if point_mark == "." and not options.gaps:
         values = text.cast(pl.Float64, strict=False)
-        if without_gaps(text.filter(values.is_null()).unique()).count() == 0:
+        if are_gaps_where_null(text, values):
             return values, None
     text = without_gaps(text, options.gaps)
     values = text.cast(pl.Float64, strict=False)
@@ -72,11 +72,11 @@ def looks_like_number(cell: str) -> bool:
     return len(cell) <= LONGEST_VALUE and bool(_NUMBER_LIKE.fullmatch(cell)) and not _DATE_LIKE.fullmatch(cell)
 
 
-def shown_decimal(cells: Iterable[str]) -> str | None:
+def shown_decimal(cells: Collection[str]) -> str | None:
     """Return the decimal mark that these cells prove, if they prove just one."""
     point, comma = re.compile(WITH_POINT).match, re.compile(WITH_COMMA).match
-    marks = {"." if point(cell) else "," for cell in cells if bool(point(cell)) != bool(comma(cell))}
-    return marks.pop() if len(marks) == 1 else None
+    shows_point, shows_comma = not all(map(comma, filter(point, cells))), not all(map(point, filter(comma, cells)))
+    return None if shows_point == shows_comma else "." if shows_point else ","
 
 
 def _undress(text: pl.Series) -> tuple[pl.Series, pl.Series]:

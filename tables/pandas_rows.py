@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from growboost.tables.categories import once_each
+from growboost.tables.remember import once_each
 
 _TESTED_RELEASES = ("2.2.", "2.3.", "3.0.", "3.1.")
 

@@ -10,6 +10,10 @@ from growboost.models import InputError
 from growboost.tables.options import ReadOptions
 from growboost.tables.table import Chunk, Table
 
+# A slice decodes the whole of each page that it touches, so a short one costs as much as a long one.
+_ROWS_A_READ = 65_536
+_VALUES_A_READ = 24_000_000
+
 
 class ParquetTable(Table):
     def __init__(self, path: Path, options: ReadOptions) -> None:
@@ -18,11 +22,12 @@ class ParquetTable(Table):
             super().__init__(str(path), self._scan.collect_schema().names(), [path], options)
 
     def chunks(self) -> Iterator[Chunk]:
+        n_rows = min(_ROWS_A_READ, _VALUES_A_READ // max(len(self.columns), 1))
+        step = max(1, n_rows // self.rows_a_chunk) * self.rows_a_chunk
         with _reading(self.files[0]):
-            height, step = self._scan.select(pl.len()).collect().item(), self.rows_a_chunk
+            height = self._scan.select(pl.len()).collect().item()
             for start in range(0, max(height, 1), step):
-                frame = self._scan.slice(start, step).collect()
-                yield Chunk(self, frame, start + 1, min(1.0, (start + step) / max(height, 1)))
+                yield from self._cut(self._scan.slice(start, step).collect(), start, height)
 
     def read(self) -> Chunk:
         with _reading(self.files[0]):

@@ -58,8 +58,19 @@ class Table(ABC):
         return Chunk(self, stack([chunk.frame for chunk in self.chunks()]))
 
     @property
+    def chunk_scale(self) -> int:
+        """Each column of each chunk has a fixed cost, so a wide table's chunks are this many times as large."""
+        return min(1 + len(self.columns) // 400, 8)
+
+    @property
     def rows_a_chunk(self) -> int:
-        return CHUNK_VALUES // max(len(self.columns), 8)
+        return self.chunk_scale * CHUNK_VALUES // max(len(self.columns), 8)
+
+    def _cut(self, frame: pl.DataFrame, start: int, height: int) -> Iterator["Chunk"]:
+        """Yield the chunks of a frame that holds the rows from `start` on, of `height` rows in all."""
+        for offset in range(0, max(frame.height, 1), self.rows_a_chunk):
+            part, before = frame.slice(offset, self.rows_a_chunk), start + offset
+            yield Chunk(self, part, before + 1, (before + part.height) / height if height else 1.0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,4 +1,4 @@
-"""The words that stand for a gap or a truth value, in any letter case."""
+"""What stands for a gap or a truth value. The words do so in any letter case."""
 
 from collections.abc import Iterable
 
@@ -10,11 +10,29 @@ GAPS = frozenset(["", "?", ".", "-", "--", "0000-00-00", "\N{EN DASH}", "\N{EM D
 TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "t": 1.0, "f": 0.0, "y": 1.0, "n": 0.0}
 
 
+def gap_words(own_gaps: Iterable[str]) -> frozenset[str]:
+    return GAPS.union(word.lower() for word in own_gaps)
+
+
 def without_gaps(text: pl.Series, own_gaps: Iterable[str] = ()) -> pl.Series:
     """Strip each text, and turn the words for a gap into null. Only for a column that is not one of categories."""
     text = text.str.strip_chars()
-    gaps = [*GAPS, *(word.lower() for word in own_gaps)]
-    return text.set(text.str.to_lowercase().is_in(gaps).fill_null(False), None)
+    return text.set(text.str.to_lowercase().is_in(list(gap_words(own_gaps))).fill_null(False), None)
+
+
+def are_gaps_where_null(text: pl.Series, values: pl.Series, own_gaps: Iterable[str] = ()) -> bool:
+    """Whether every text that gave none of the `values` is a word for a gap."""
+    if values.null_count() == text.null_count():
+        return True
+    gaps = gap_words(own_gaps)
+    return all((word or "").strip().lower() in gaps for word in text.filter(values.is_null()).unique())
+
+
+def fill_gaps(values: pl.Series) -> pl.Series:
+    """Turn null into a model's gap: the empty string in text, and NaN in doubles."""
+    if not values.has_nulls():
+        return values
+    return values.fill_null("") if values.dtype == pl.String else pl.Series(values.name, values.to_numpy())
 
 
 def are_truths(words: Iterable[str]) -> bool:
