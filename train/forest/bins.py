@@ -9,7 +9,7 @@ from growboost.train.forest.kernels.routing import find_bins
 from growboost.train.memory import allocate
 
 _SPARSE_SHARE = 0.2  # A feature is sparse if no more of its rows than this lie outside its commonest bin.
-_BLOCK_VALUES = 4_000_000
+_BLOCK_VALUES = 1_000_000
 _LARGEST = np.finfo(np.float64).max
 
 
@@ -59,7 +59,8 @@ def arrange(columns: np.ndarray, bins: list[Bins]) -> Binned:
     dense_features, sparse_features = np.flatnonzero(~is_sparse), np.flatnonzero(is_sparse)
 
     dense = allocate_bytes((n_rows, len(dense_features)))
-    starts, cells = np.zeros(n_rows + 1, np.int64), np.empty(n_others[is_sparse].sum(), np.uint32)
+    starts = np.zeros(n_rows + 1, np.int64)
+    cells = np.asarray(allocate((int(n_others[is_sparse].sum()),), np.uint32))
     step = max(1, _BLOCK_VALUES // n_features)
     for first in range(0, n_rows, step):
         last = min(first + step, n_rows)

@@ -8,9 +8,10 @@ import numpy as np
 
 from growboost.models import InputError
 from growboost.train.forest.encoding import Encoded
-from growboost.train.forest.grower import Grower, Placement, Trees
+from growboost.train.forest.grower import Grower
 from growboost.train.forest.kernels.layout import NODE
 from growboost.train.forest.plan import Job, Plan
+from growboost.train.forest.trees import Placement, Trees
 from growboost.train.problem import Rows
 
 _PATIENCE = 1.9  # Give up when the forest has grown by this factor,

@@ -9,9 +9,9 @@ from growboost.train.compiling import on_first_compile
 from growboost.train.forest.course import Course
 from growboost.train.forest.crew import Crew
 from growboost.train.forest.encoding import encode
-from growboost.train.forest.grower import Trees
 from growboost.train.forest.plan import Job, Plan
 from growboost.train.forest.settings import RGFSettings
+from growboost.train.forest.trees import Trees
 from growboost.train.problem import Problem
 from growboost.train.run import Run
 from growboost.train.settings import Fit
@@ -27,6 +27,7 @@ def fit_forest(settings: RGFSettings, problem: Problem, run: Run) -> Fit:
     objective, outputs = plan.objective, range(plan.objective.n_outputs)
     trial_outputs = _trial_outputs(plan) if settings.l2 == "auto" and problem.valid else []
     n_jobs = len(outputs) * plan.n_forests + len(trial_outputs) * (plan.n_penalties - 1)
+    run.listener.note("Training a forest on the CPU.")
     with on_first_compile(lambda: run.listener.warn(_COMPILING)):
         encoded = encode(problem, run.seed, coarse=plan.anchored)
         crew = Crew(plan, encoded, problem.valid, run, n_jobs)

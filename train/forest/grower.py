@@ -1,59 +1,15 @@
 """One forest as it grows: splits, then a refit of every weight, in turn."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from growboost.train.forest.kernels.growth import grow
 from growboost.train.forest.kernels.layout import EXPO, LOG, NODE, PLAIN, Binned, Rules, Targets, Workspace
 from growboost.train.forest.kernels.losses import MAX_EXPONENT
 from growboost.train.forest.kernels.refit import refit
-from growboost.train.forest.kernels.routing import add_weights, find_leaves
+from growboost.train.forest.trees import Placement, Trees
 
 _POOL_BYTES = 2**26
 _POOL_SLOTS = range(8, 129)
-
-
-@dataclass(frozen=True, eq=False)
-class Trees:
-    """A forest just after a refit, which is all that is needed to grow it further.
-
-    nodes:  (n_nodes,) of `NODE`
-    starts: (n_trees + 1,) int64; tree t owns nodes[starts[t]:starts[t + 1]]
-    """
-
-    nodes: np.ndarray
-    starts: np.ndarray
-
-    @staticmethod
-    def empty() -> "Trees":
-        return Trees(np.zeros(0, NODE), np.zeros(1, np.int64))
-
-    def __len__(self) -> int:
-        return len(self.starts) - 1
-
-    @property
-    def n_leaves(self) -> int:
-        return (len(self.nodes) + len(self)) // 2
-
-
-class Placement:
-    """The leaf that each of some binned rows reaches in each tree."""
-
-    def __init__(self, columns: np.ndarray, n_tree_search: int) -> None:
-        self.columns, self.n_tree_search = columns, n_tree_search
-        self.leaves = np.empty((0, columns.shape[1]), np.uint16)
-
-    def follow(self, trees: Trees) -> None:
-        """Catch up with `trees`, which have grown from those seen last."""
-        first = max(0, len(self.leaves) - self.n_tree_search)
-        self.leaves.resize((len(trees), self.leaves.shape[1]), refcheck=False)  # In place: this is the largest array.
-        find_leaves(self.columns, trees.nodes.copy(), trees.starts[first:], self.leaves[first:])
-
-    def scores(self, trees: Trees, base: float) -> np.ndarray:
-        scores = np.full(self.leaves.shape[1], base)
-        add_weights(self.leaves, trees.starts, trees.nodes["weight"].copy(), scores)
-        return scores
 
 
 class Grower:

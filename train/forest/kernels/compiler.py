@@ -40,4 +40,14 @@ def _add_sums(_: Any, sums: Any, index: Any, gradient: Any, hessian: Any, count:
     return numba.void(sums, numba.int64, numba.float64, numba.float64, numba.float64), generate
 
 
+def _read_field(_: Any, word: Any, shift: Any, mask: Any) -> Any:
+    """`word >> shift & mask` in 32 bits. numba would widen them to 64, and fit half as many in an instruction."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.and_(builder.lshr(arguments[0], arguments[1]), arguments[2])
+
+    return numba.uint32(numba.uint32, numba.uint32, numba.uint32), generate
+
+
 add_sums: Any = intrinsic(_add_sums)
+read_field: Any = intrinsic(_read_field)

@@ -11,7 +11,8 @@ ALGORITHMS = {"RGF": PLAIN, "RGF_Opt": OPT, "RGF_Sib": SIB}
 
 GAP_BIN = 0
 MAX_BINS = 255  # Besides that of gaps.
-MAX_TREE_NODES = 2**16 - 1  # A row's leaf is kept in 16 bits.
+MAX_TREE_NODES = 2**16 - 1  # A leaf's ordinal fits in 16 bits.
+WORD_BITS = 32
 GRADIENT, HESSIAN, COUNT = range(3)  # The gradient is the loss's negative slope. Sums have a fourth column of padding.
 
 NODE = np.dtype(
@@ -94,6 +95,22 @@ class Binned(NamedTuple):
     sparse_starts: np.ndarray
     sparse_cells: np.ndarray
     unlisted: np.ndarray
+
+
+class Leaves(NamedTuple):
+    """Each row's leaf in each tree, as its *ordinal* among that tree's leaves, in as few bits as the tree needs.
+
+    Of a tree's n words, word i holds row i in its lowest field, row n + i in the next, and so on. Neighbouring rows
+    are thus unpacked by the same shift, many to an instruction.
+
+    words:  (at least starts[-1],) uint32
+    starts: (n_trees + 1,) int64; tree t owns words[starts[t]:starts[t + 1]]
+    bits:   (n_trees,) int64, the width of each tree's fields
+    """
+
+    words: np.ndarray
+    starts: np.ndarray
+    bits: np.ndarray
 
 
 class Targets(NamedTuple):

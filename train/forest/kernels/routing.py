@@ -47,28 +47,6 @@ def sort_rows(columns: np.ndarray, tree: np.ndarray, order: np.ndarray, spare: n
 
 
 @entry
-def find_leaves(columns: np.ndarray, nodes: np.ndarray, starts: np.ndarray, leaves: np.ndarray) -> None:
-    """Fill `leaves`, (n_trees, n_rows) uint16, with the leaf that each binned row reaches in each tree."""
-    order, spare = np.empty(leaves.shape[1], np.uint32), np.empty(leaves.shape[1], np.uint32)
-    for number in range(len(leaves)):
-        tree = nodes[starts[number] : starts[number + 1]]
-        sort_rows(columns, tree, order, spare)
-        for node in range(len(tree)):
-            if not tree[node].left:
-                for index in range(np.uint64(tree[node].start), np.uint64(tree[node].stop)):
-                    leaves[number, order[index]] = node
-
-
-@entry
-def add_weights(leaves: np.ndarray, starts: np.ndarray, weights: np.ndarray, scores: np.ndarray) -> None:
-    """Add to each row's score the weights of its `leaves`."""
-    for number in range(len(leaves)):
-        own = weights[starts[number] : starts[number + 1]]
-        for row in range(len(scores)):
-            scores[row] += own[leaves[number, row]]
-
-
-@entry
 def add_trees(
     x: np.ndarray,
     starts: np.ndarray,
