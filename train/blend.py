@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from growboost import metrics
-from growboost.models import InputError, Member
+from growboost.models import InputError, Member, Task
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.grownet.settings import GrowNetSettings
 from growboost.train.problem import Problem, Rows
@@ -60,6 +60,14 @@ class BlendSettings(_PartSettings, Settings):
     def needs_validation(self) -> bool:
         return self.grownet_weight == "auto" or any(self.part(prefix).needs_validation() for prefix in self._wanted())
 
+    def forest_jobs(self) -> int | None:
+        return self.part("rgf").forest_jobs()
+
+    def validation_error(self, fit: Fit, figures: dict[str, Any]) -> float:
+        """The parts' losses may differ, so this is the metric that the blend is weighed by."""
+        error: float = figures["metrics"][self._metric(figures["task"])]["value"] or 0.0
+        return error
+
     def fit_members(self, problem: Problem, run: Run) -> Fit:
         fits = {prefix: self.part(prefix).fit_members(problem, run.part(prefix)) for prefix in self._wanted()}
         if not isinstance(self.grownet_weight, str):
@@ -93,9 +101,13 @@ class BlendSettings(_PartSettings, Settings):
         return [prefix for prefix, none in (("grownet", 0), ("rgf", 1)) if self.grownet_weight != none]
 
     def _weigh(self, networks: tuple[Member, ...], forests: tuple[Member, ...], problem: Problem, valid: Rows) -> float:
-        first, second = (score_rows(members, problem.schema, valid) for members in (networks, forests))
-        metric = "log_loss" if problem.schema.classes else "mae" if self.rgf__loss == "Abs" else "rmse"
-        return choose_share(first, second, valid.y, valid.weight, metric)
+        first, second = (score_rows(own, problem.schema, valid, self.forest_jobs()) for own in (networks, forests))
+        return choose_share(first, second, valid.y, valid.weight, self._metric(problem.schema.task))
+
+    def _metric(self, task: Task) -> str:
+        if task != "regression":
+            return "log_loss"
+        return "mae" if self.rgf__loss == "Abs" else "rmse"
 
 
 def choose_share(first: np.ndarray, second: np.ndarray, y: np.ndarray, weight: np.ndarray | None, metric: str) -> float:

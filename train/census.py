@@ -24,10 +24,11 @@ class Census:
         self._n_rows += len(features)
         for name, (least, greatest) in self._extremes.items():
             values = features[name].to_numpy()
-            finite = values[np.isfinite(values)]
-            self._gaps[name] += int(np.count_nonzero(np.isnan(values)))
-            self._infinities[name].update(values[np.isinf(values)].tolist())
-            self._extremes[name] = float(finite.min(initial=least)), float(finite.max(initial=greatest))
+            if not (is_finite := np.isfinite(values)).all():
+                self._gaps[name] += int(np.count_nonzero(np.isnan(values)))
+                self._infinities[name].update(values[np.isinf(values)].tolist())
+                values = values[is_finite]
+            self._extremes[name] = float(values.min(initial=least)), float(values.max(initial=greatest))
         for name, earlier in self._counts.items():
             self._gaps[name] += int((features[name] == "").sum())
             both = pl.concat([earlier, features[name].alias("text").value_counts()], how="diagonal")

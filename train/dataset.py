@@ -11,9 +11,11 @@ from growboost.models import Column, InputError, Schema
 from growboost.tables import Chunk, conform, fingerprint, infer_columns
 from growboost.train.census import Census
 from growboost.train.labels import Roles, check_learnable, describe_targets, label_rows
-from growboost.train.problem import Rows, Sample
-from growboost.train.reading import Excerpt, Source, StreamedFeatures, scan
+from growboost.train.problem import Rows, Sample, narrowed
+from growboost.train.processes import JOINED
+from growboost.train.reading import Excerpt, Source, scan
 from growboost.train.run import Listener, Run
+from growboost.train.streaming import KeptFeatures, StreamedFeatures, pieces
 from growboost.train.time_column import time_column
 
 
@@ -94,23 +96,29 @@ def _read(
     sampled = conform(excerpt, schema.columns)
     times: list[np.ndarray] = []
     census = Census(schema, table.name) if is_training and not is_whole else None
+    # Other formats are read about as fast as they would be kept, and under torchrun a process holds only its share.
+    may_keep = table.is_text and not is_whole and JOINED.get().size == 1
+    kept = KeptFeatures(len(labels), len(schema.columns)) if may_keep else None
 
     def frames() -> Iterator[pl.DataFrame]:
-        for chunk in [excerpt] if is_whole else table.chunks():
-            frame = sampled if is_whole else conform(chunk, schema.columns)
+        nonlocal kept
+        every = (piece for chunk in table.chunks() for piece in pieces(chunk, np.arange(len(chunk))))
+        for piece in [excerpt] if is_whole else every:
+            frame = sampled if is_whole else conform(piece, schema.columns)
             if time is not None:
-                times.append(conform(chunk, [time]).to_series().to_numpy())
+                times.append(conform(piece, [time]).to_series().to_numpy())
             if census:
                 census.add(frame)
-            listener.progress("Checking", chunk.done, "")
+            if kept and not kept.add(frame):
+                kept = None
+            listener.progress("Checking", piece.done, "")
             yield frame
 
     identifier = fingerprint(frames())
     schema = census.completed() if census else schema
-    rows = label_rows(labels, schema, StreamedFeatures(table, schema.columns), listener)
-    _, in_rows, in_excerpt = np.intersect1d(rows.position, excerpt.position, assume_unique=True, return_indices=True)
-    part = rows.take(in_rows)
-    sampled = sampled if len(in_excerpt) == len(sampled) else sampled[in_excerpt]
-    sample = Sample(sampled, part.y, part.weight, part.group, part.position)
+    rows = label_rows(labels, schema, kept or StreamedFeatures(table, schema.columns), listener)
+    is_labelled = np.isin(excerpt.position, rows.position, kind="table")
+    part = rows.take(np.searchsorted(rows.position, excerpt.position[is_labelled]))
+    sample = Sample(narrowed(sampled).filter(is_labelled), part.y, part.weight, part.group, part.position)
     data = Dataset(table.name, schema, sample if is_whole else rows, sample, identifier)
     return replace(data, time=time.name, times=np.concatenate(times)[rows.position - 1]) if time else data

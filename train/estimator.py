@@ -49,7 +49,7 @@ class _LogListener(Listener):
         _LOG.warning(message)
 
 
-class _Estimator(BaseEstimator):
+class Estimator(BaseEstimator):
     """Fitted state: `model_`, `n_features_in_`, and `feature_names_in_` if the columns had names."""
 
     model_: Model
@@ -116,13 +116,13 @@ class _Estimator(BaseEstimator):
 
     def _scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "model_")
-        schema = self.model_.schema
+        schema, n_jobs = self.model_.schema, cast(Settings, self).forest_jobs()
         frames = (conform(chunk, schema.columns) for chunk in self._table(X).chunks())
         empty = np.empty((0, self.model_.probe.scores.shape[1]))
-        return np.concatenate([empty, *(score(self.model_, schema, frame) for frame in frames if len(frame))])
+        return np.concatenate([empty, *(score(self.model_, schema, frame, n_jobs) for frame in frames if len(frame))])
 
 
-class _Supervised(_Estimator):
+class _Supervised(Estimator):
     def fit(
         self,
         X: Any,
@@ -192,7 +192,7 @@ class Classifier(ClassifierMixin, _Supervised):
         return targets
 
 
-class Ranker(_Estimator):
+class Ranker(Estimator):
     _task = "ranking"
 
     def fit(

@@ -25,7 +25,7 @@ def list_numbers(problem: Problem) -> list[Number]:
 
 def number_values(number: Number, schema: Schema, features: pl.DataFrame) -> np.ndarray:
     """Return the (n_rows,) doubles that enter `number`'s curve."""
-    values = features[schema.numeric[number.column].name].to_numpy()
+    values = features[schema.numeric[number.column].name].to_numpy().astype(np.float64, copy=False)
     return values if number.cycle is None else number.cycle(values)
 
 

@@ -22,12 +22,12 @@ def leaking_columns(schema: Schema, sample: Sample) -> list[str]:
         by_chance, unavoidable = (len(y) - 1) * (1 - shares @ shares), len(shares) - 1
     else:
         by_chance, unavoidable = (len(y) - 1) * 2 * y.var(axis=0), 0
+    # A few rare rows can line up by luck.
+    enough = np.count_nonzero(y != np.median(y, axis=0), axis=0) >= 10
 
     def leaks(name: str) -> bool:
         steps = np.diff(y[features[name].arg_sort().to_numpy()], axis=0)
         jumps = (steps != 0 if schema.classes else steps**2).sum(axis=0)
-        # A few rare rows can line up by luck.
-        enough = np.count_nonzero(y != np.median(y, axis=0), axis=0) >= 10
         return bool((enough & (jumps - unavoidable < (1 - EXPLAINED_SHARE) * by_chance)).any())
 
     return [column.name for column in schema.columns if leaks(column.name)]

@@ -1,5 +1,6 @@
 """From a prepared table to a model: fit, choose how to treat time, measure, and add the probe rows."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -21,17 +22,15 @@ TIE = 0.01
 
 @dataclass(frozen=True, eq=False)
 class _Trial:
-    """One fit, with its figures on the validation rows if there are any."""
+    """One fit, with its figures and its error on the validation rows if there are any."""
 
     problem: Problem
     fit: Fit
     figures: dict[str, Any]
+    error: float = math.nan
 
-    @property
-    def error(self) -> float:
-        """The task's main metric, turned so that lower is better."""
-        value: float = next(iter(self.figures["metrics"].values()))["value"] or 0.0
-        return 1 - value if self.problem.schema.task == "ranking" else value
+    def beats(self, other: "_Trial") -> bool:
+        return self.error < other.error - TIE * abs(other.error)  # A user's own loss may be negative.
 
 
 def fit_model(prepared: Prepared, settings: Settings, run: Run) -> Model:
@@ -51,11 +50,11 @@ def _attempt(problem: Problem, settings: Settings, run: Run, baseline: tuple[flo
     fit, schema, rows = settings.fit_members(problem, run), problem.schema, problem.valid
     if rows is None:
         return _Trial(problem, fit, {})
-    scores = score_rows(fit.members, schema, rows)
+    scores = score_rows(fit.members, schema, rows, settings.forest_jobs())
     measured = figures(
         schema.task, rows.y, scores, weight=rows.weight, group=rows.group, baseline=baseline, quantiles=schema.quantiles
     )
-    return _Trial(problem, fit, measured)
+    return _Trial(problem, fit, measured, settings.validation_error(fit, measured))
 
 
 def _fit_for_the_future(
@@ -70,9 +69,9 @@ def _fit_for_the_future(
     say("Training with more weight on recent rows, to see whether that helps.")
     recent = _attempt(favouring_recent(problem, timeline.recency), plain.fit.chosen, run.part("recent"), baseline)
 
-    best = plain if plain.error < (1 - TIE) * recent.error else recent
+    best = plain if plain.beats(recent) else recent
     if timed is not plain:
-        helps = timed.error < (1 - TIE) * best.error
+        helps = timed.beats(best)
         say(
             f"The raw time is {'kept' if helps else 'left out'}: on the latest rows, the error is "
             f"{timed.error:.4g} with it and {best.error:.4g} without."

@@ -15,11 +15,12 @@ from growboost.train.holdout import latest_holdout, random_holdout
 from growboost.train.labels import Roles
 from growboost.train.leak import leaking_columns
 from growboost.train.overview import overview
-from growboost.train.problem import Problem, Rows
+from growboost.train.problem import Problem, Rows, Sample
 from growboost.train.processes import Processes
-from growboost.train.reading import Source, in_memory_if_small
-from growboost.train.run import Run
+from growboost.train.reading import Source
+from growboost.train.run import Listener, Run
 from growboost.train.settings import Settings
+from growboost.train.streaming import in_memory_if_small
 
 IN_SAMPLE = ", which are the training rows"
 
@@ -67,13 +68,7 @@ def prepare(
         roles = replace(roles, task="regression")
     data = read_dataset(source, roles, settings.output_quantiles(), run)
     schema, identity = data.schema, [data.identity()]
-    for name in leaking_columns(schema, data.sample):
-        run.listener.warn(
-            f"Column {name!r} alone predicts the target almost perfectly, which usually means a leak; "
-            "drop it unless it is known when you predict."
-        )
-    if schema.group is None and any(column.name == "qid" for column in schema.columns):
-        run.listener.warn("Column 'qid' is read as a feature; if it holds each row's query, rank with --group qid.")
+    _warn_of_columns(data, run.listener)
 
     time, valid = None, None
     if open_valid is not None:
@@ -88,7 +83,7 @@ def prepare(
         held_out, time, split = _hold_out(data, roles, settings, np.random.default_rng(run.seed))
         if held_out.any():
             valid = data.rows.take(np.flatnonzero(held_out))
-    train = data.rows.take(np.flatnonzero(~held_out)) if held_out.any() else data.rows
+    train = data.rows.take(np.flatnonzero(~held_out))
 
     training = Training(
         n_rows=len(data.rows if time else train),
@@ -97,15 +92,10 @@ def prepare(
         fingerprint=data.fingerprint,
         split=split,
     )
-    sample = data.sample.take(np.flatnonzero(~held_out[np.searchsorted(data.rows.position, data.sample.position)]))
+    is_sample_held_out = held_out[np.searchsorted(data.rows.position, data.sample.position)]
+    sample = train if isinstance(train, Sample) else data.sample.take(np.flatnonzero(~is_sample_held_out))
     problem = Problem(schema, processes.share(train), valid and in_memory_if_small(valid, schema), sample)
-    timeline = None
-    if time is not None and data.times is not None:
-        whole = Problem(schema, processes.share(data.rows), None, data.sample)
-        recency, timeless = recency_weights(data.rows.position, data.times), without_raw_time(whole, time).schema
-        timeline = Timeline(
-            time, whole, recency, _baseline(schema, data.rows), _fingerprint(source.table, timeless, data)
-        )
+    timeline = None if time is None else _timeline(source.table, data, time, processes)
     run.listener.note(overview(schema, training, data.reason, timeline is not None))
     return Prepared(problem, timeline, training, [*identity, split])
 
@@ -121,15 +111,28 @@ def check_reach(roles: Roles, settings: Settings, processes: Processes) -> None:
             settings.require(wish)
 
 
+def _warn_of_columns(data: Dataset, listener: Listener) -> None:
+    for name in leaking_columns(data.schema, data.sample):
+        listener.warn(
+            f"Column {name!r} alone predicts the target almost perfectly, which usually means a leak; "
+            "drop it unless it is known when you predict."
+        )
+    if data.schema.group is None and any(column.name == "qid" for column in data.schema.columns):
+        listener.warn("Column 'qid' is read as a feature; if it holds each row's query, rank with --group qid.")
+
+
 def _baseline(schema: Schema, rows: Rows) -> tuple[float, ...]:
     return best_constant(schema.task, rows.y, rows.weight, len(schema.classes), schema.quantiles)
 
 
-def _fingerprint(table: Table, schema: Schema, data: Dataset) -> str:
-    """The fingerprint of `data` under a schema that may lack one of its columns."""
-    if len(schema.columns) == len(data.schema.columns):
-        return data.fingerprint
-    return fingerprint(conform(chunk, schema.columns) for chunk in table.chunks())
+def _timeline(table: Table, data: Dataset, time: str, processes: Processes) -> Timeline:
+    assert data.times is not None
+    whole = Problem(data.schema, processes.share(data.rows), None, data.sample)
+    timeless, identifier = without_raw_time(whole, time).schema.columns, data.fingerprint
+    if len(timeless) < len(data.schema.columns):
+        identifier = fingerprint(conform(chunk, timeless) for chunk in table.chunks())
+    recency = recency_weights(data.rows.position, data.times)
+    return Timeline(time, whole, recency, _baseline(data.schema, data.rows), identifier)
 
 
 def _hold_out(

@@ -9,11 +9,12 @@ import polars as pl
 
 from growboost.models import Schema
 
+CHUNK_ROWS = 32_768
 CHUNK_VALUES = 4_000_000
 
 
 class FeatureSource(Protocol):
-    """Features that stay in their file."""
+    """Features that are not held as one frame."""
 
     def read(self, position: np.ndarray) -> Iterator[pl.DataFrame]:
         """Yield the rows at these ascending positions."""
@@ -23,11 +24,11 @@ class FeatureSource(Protocol):
 class Rows:
     """Labelled rows. Trainers read the features through `chunks` alone, so that they need not be in memory.
 
-    features: the schema's columns: Float64 with NaN for a gap, or String with "" for a gap
+    features: the schema's columns: numbers with NaN for a gap, or String with "" for a gap; see `narrowed`
     y:        (n_rows, n_targets) float64, finite; for a classifier, one column of indices into the schema's classes
     weight:   (n_rows,) float64, none negative, or None
     group:    (n_rows,) int64 query codes, or None; a query's rows need not be adjacent
-    position: (n_rows,) int64, each row's number in the user's table, counted from 1, for messages
+    position: (n_rows,) int64, ascending, each row's number in the user's table, counted from 1
     """
 
     features: pl.DataFrame | FeatureSource
@@ -43,10 +44,12 @@ class Rows:
         """Yield the features in row order, a bounded number of values at a time."""
         frames = [self.features] if isinstance(self.features, pl.DataFrame) else self.features.read(self.position)
         for frame in frames:
-            yield from frame.iter_slices(max(1, CHUNK_VALUES // max(1, frame.width)))
+            yield from frame.iter_slices(chunk_rows(frame.width))
 
     def take(self, indices: np.ndarray) -> Self:
         """Return the rows at these ascending indices."""
+        if len(indices) == len(self):
+            return self
         return replace(
             self,
             features=self.features[indices] if isinstance(self.features, pl.DataFrame) else self.features,
@@ -79,3 +82,24 @@ class Problem:
     valid: Rows | None
     sample: Sample
     calendar_only: frozenset[str] = frozenset()
+
+
+def chunk_rows(n_columns: int) -> int:
+    return max(1, min(CHUNK_ROWS, CHUNK_VALUES // max(1, n_columns)))
+
+
+def narrowed(features: pl.DataFrame) -> pl.DataFrame:
+    """Return conformed features with each column of doubles in the narrowest type that loses nothing."""
+    return pl.DataFrame([_narrowed(column) for column in features.iter_columns()] or None, height=len(features))
+
+
+def _narrowed(column: pl.Series) -> pl.Series:
+    if column.dtype != pl.Float64:
+        return column
+    doubles = column.to_numpy()
+    with np.errstate(invalid="ignore", over="ignore"):
+        for dtype in (np.uint8, np.int16, np.float32):
+            narrow = doubles.astype(dtype)
+            if np.all((narrow == doubles) | np.isnan(narrow)):
+                return pl.Series(column.name, narrow)
+    return column

@@ -1,15 +1,14 @@
-"""Passes over a table that hold little of it at once: a sample with every row's labels, and streamed features."""
+"""The first pass over a table, which keeps a random sample of its rows and every row's labels."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
-from growboost.models import Column, InputError, Schema
-from growboost.tables import Chunk, Table, as_table, conform
+from growboost.models import InputError
+from growboost.tables import Chunk, Table, as_table
 from growboost.tables.table import BadValue, stack
-from growboost.train.problem import Rows
 from growboost.train.run import Listener
 
 SAMPLE_VALUES = 4_000_000
@@ -35,26 +34,8 @@ class Excerpt(Chunk):
         return Chunk(self.table, self.frame, first_row).refusal(values, fault)
 
 
-class StreamedFeatures:
-    """Conformed features that are read from their table again each time they are needed."""
-
-    def __init__(self, table: Table, columns: Sequence[Column]) -> None:
-        self._table, self._columns = table, columns
-        self._stamps = self._file_stamps()
-
-    def read(self, position: np.ndarray) -> Iterator[pl.DataFrame]:
-        if self._file_stamps() != self._stamps:
-            raise InputError(f"{self._table.name} changed while training read it; train on a copy that stays put.")
-        for chunk, rows in _locate(self._table, position):
-            frame = conform(chunk, self._columns)
-            yield frame if len(rows) == len(chunk) else frame[rows]
-
-    def _file_stamps(self) -> list[tuple[int, int] | None]:
-        return [(path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None for path in self._table.files]
-
-
 def sample_size(n_columns: int) -> int:
-    """The most rows that are held in memory as doubles."""
+    """The most rows that are held in memory whatever the table's size."""
     return max(FEWEST_SAMPLE_ROWS, SAMPLE_VALUES // max(n_columns, 8))
 
 
@@ -67,7 +48,7 @@ def scan(source: Source, label_names: Sequence[str], seed: int, listener: Listen
         frames, position, label_frames, n_rows = _scan(table, names, seed, listener)
 
     def reread(wanted: list[str]) -> pl.DataFrame:
-        return stack([pl.DataFrame(chunk.verbatim(wanted))[rows] for chunk, rows in _locate(table, position)])
+        return stack([pl.DataFrame(chunk.verbatim(wanted))[rows] for chunk, rows in locate(table, position)])
 
     sample = Excerpt(table, stack(frames), reread=reread if table.is_text and n_rows else None, position=position)
     if source.labels is None:
@@ -75,12 +56,6 @@ def scan(source: Source, label_names: Sequence[str], seed: int, listener: Listen
     if len(source.labels) != n_rows:
         raise InputError(f"X has {n_rows:,} rows and y has {len(source.labels):,}; give one target for each row.")
     return sample, as_table(source.labels).read()
-
-
-def in_memory_if_small(rows: Rows, schema: Schema) -> Rows:
-    if isinstance(rows.features, pl.DataFrame) or len(rows) > sample_size(len(schema.columns)):
-        return rows
-    return replace(rows, features=pl.concat(rows.chunks()))
 
 
 def _scan(
@@ -109,7 +84,7 @@ def _scan(
     return frames, position, label_frames, n_rows
 
 
-def _locate(table: Table, position: np.ndarray) -> Iterator[tuple[Chunk, np.ndarray]]:
+def locate(table: Table, position: np.ndarray) -> Iterator[tuple[Chunk, np.ndarray]]:
     """Yield each chunk that holds some of these ascending positions, with their indices in it."""
     for chunk in table.chunks():
         start, stop = np.searchsorted(position, [chunk.first_row, chunk.first_row + len(chunk)])

@@ -101,6 +101,18 @@ class Settings(ABC):
         """Whether these settings suit only regression, which then need not be inferred from the target."""
         return bool(self.output_quantiles())
 
+    def forest_jobs(self) -> int | None:
+        """The `n_jobs` with which any forest among the members scores rows."""
+        return -1
+
+    def validation_error(self, fit: "Fit", figures: dict[str, Any]) -> float:
+        """What fits are compared by, lower being better: the loss if one is named, else the task's main metric."""
+        if getattr(self, "loss", "auto") != "auto":
+            history = fit.members[0].history
+            return history.valid[history.steps.index(history.chosen)]
+        main: float = next(iter(figures["metrics"].values()))["value"] or 0.0
+        return 1 - main if figures["task"] == "ranking" else main
+
     @abstractmethod
     def fit_members(self, problem: Problem, run: Run) -> "Fit":
         """Fit. `problem.valid` may be None even where `needs_validation` is true."""

@@ -1,10 +1,12 @@
 """Which column, if any, says when each row came about."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
 from growboost.models import Column, InputError, Schema
+from growboost.models.encoder import SECONDS_A_DAY
 from growboost.tables import Chunk, conform, infer_columns
 from growboost.train.holdout import SHARE
 from growboost.train.run import Listener
@@ -12,7 +14,8 @@ from growboost.train.run import Listener
 DATE_TYPES = ("date", "datetime")
 IN_ORDER = 0.98  # The least correlation of a date's rank with its row's number.
 
-_BIRTH = re.compile(r"birth|(?<![a-z])(dob|born)(?![a-z])", re.IGNORECASE)
+_GENERATION = 20 * 365.25 * SECONDS_A_DAY
+_ORIGIN = re.compile(r"birth|manufactur|(?<![a-z])(dob|born|built|founded)(?![a-z])")
 
 
 def time_column(excerpt: Chunk, schema: Schema, time: str, listener: Listener) -> Column | None:
@@ -42,7 +45,7 @@ def _ordering_date(excerpt: Chunk, schema: Schema, listener: Listener) -> Column
     order = {column: _order(values) for column, values in dates.items()}
     ordered = sorted((column for column in dates if order[column] > IN_ORDER), key=lambda column: -order[column])
     for column in ordered:
-        if not _BIRTH.search(column.name) and not any(_long_after(other, dates[column]) for other in dates.values()):
+        if not _is_descriptive(column.name, dates[column], dates.values()):
             return column
     if ordered:
         listener.note(
@@ -50,6 +53,17 @@ def _ordering_date(excerpt: Chunk, schema: Schema, listener: Listener) -> Column
             "if it is, name it with --time."
         )
     return None
+
+
+def _is_descriptive(name: str, times: np.ndarray, dates: Iterable[np.ndarray]) -> bool:
+    words = re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return bool(_ORIGIN.search(words)) or _tails_off(times) or any(_long_after(other, times) for other in dates)
+
+
+def _tails_off(times: np.ndarray) -> bool:
+    """Whether dates span decades and thin out towards their end, as births do. A log runs on until it is cut."""
+    edges = np.quantile(times, [0.5 - SHARE / 2, 0.5 + SHARE / 2, 0.99 - SHARE, 0.99])
+    return bool(np.ptp(times) > _GENERATION and edges[3] - edges[2] > 2 * (edges[1] - edges[0]))
 
 
 def _long_after(other: np.ndarray, times: np.ndarray) -> bool:

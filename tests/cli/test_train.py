@@ -1,5 +1,6 @@
 """`growboost train`: what it says, what it refuses, and what it does about time."""
 
+import re
 import sys
 from datetime import date, timedelta
 
@@ -181,6 +182,24 @@ def test_recent_rows_weigh_more_only_if_the_latest_rows_say_so(cli, kind):
         model = load_model("model.growboost")
         level = score(model, model.schema, pl.DataFrame({"x": x})).mean()
         assert level > y.mean() + 1.5 if helps else level == pytest.approx(y.mean(), abs=0.4)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--loss", "absolute_error", "--set", "n_stages=2", "--preset", "fast"],
+        ["--model", "rgf", "--loss", "Abs", "--set", "max_leaf=30"],
+        ["--model", "blend", "--set", "grownet_weight=0", "--set", "rgf__loss=Abs", "--set", "rgf__max_leaf=30"],
+    ],
+)
+def test_the_fits_of_a_time_split_are_compared_by_the_named_loss(cli, options):
+    rng, t = np.random.default_rng(0), np.arange(300)
+    x = rng.normal(size=300)
+    pl.DataFrame({"t": t, "x": x, "y": x + 0.3 * rng.normal(size=300) + 100 * (t % 20 == 0)}).write_csv("t.csv")
+    said = cli("train", "t.csv", "--target", "y", "--time", "t", *options).err
+    kept, timed, timeless = re.search(r"time is (kept|left out): .* is (\S+) with it and (\S+) without", said).groups()
+    mae = load_model("model.growboost").training.validation["metrics"]["mae"]["value"]
+    assert float(timed if kept == "kept" else timeless) == pytest.approx(mae, rel=0.01)
 
 
 @pytest.mark.parametrize("in_terminal", [False, True])

@@ -13,11 +13,12 @@ from polars.testing import assert_frame_equal
 from growboost.models import InputError
 from growboost.serve.drift import DriftCounter
 from growboost.tables import as_table, open_table, to_inputs
-from growboost.train import holdout, reading
+from growboost.train import holdout, reading, streaming
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.grownet.settings import GrowNetSettings
 from growboost.train.labels import Roles
 from growboost.train.prepare import prepare
+from growboost.train.problem import narrowed
 from growboost.train.processes import Processes
 from growboost.train.run import Listener, Run
 from growboost.train.task import infer_task
@@ -139,11 +140,21 @@ def test_of_two_dates_in_order_the_closer_is_the_time():
 
 def test_a_date_that_describes_the_rows_is_not_their_time_unless_named():
     decades, lately = days(np.arange(400) * 40 - 25_000), days(np.random.default_rng(0).integers(700, size=400))
-    for columns in ({"DateOfBirth": decades}, {"client_dob": decades}, {"built": decades, "sold": lately}):
+    tailing_off = days(np.sort(np.random.default_rng(0).normal(-15_000, 4_000, 400)))
+    for columns in (
+        {"DateOfBirth": decades},
+        {"clientDOB": decades},
+        {"built_on": decades},
+        {"Geburt": tailing_off},
+        {"made": decades, "sold": lately},
+    ):
         table = noise(400).with_columns(**columns)
         assert prepared(table).timeline is None
         assert prepared(table, time=next(iter(columns))).timeline.column == next(iter(columns))
     assert prepared(noise(400).with_columns(sold=lately.sort(), built=decades.shuffle(0))).timeline.column == "sold"
+    growing = days(np.sqrt(np.arange(400)) * 700 - 14_000)
+    for log in (decades, growing):
+        assert prepared(noise(400).with_columns(day=log)).timeline.column == "day"
 
 
 def test_a_named_time_need_not_be_ordered_or_a_feature():
@@ -202,6 +213,13 @@ def test_query_ids_that_are_no_group_get_a_warning():
         assert ["--group qid" in warning for warning in ears.warnings] == expected
 
 
+@settings(max_examples=50)
+@given(st.lists(st.floats() | st.floats(width=32) | st.integers(-40_000, 40_000) | st.integers(0, 256), max_size=4))
+def test_narrowing_changes_no_value(values):
+    doubles = np.array(values, np.float64)
+    np.testing.assert_array_equal(narrowed(pl.DataFrame({"x": doubles}))["x"].to_numpy().astype(np.float64), doubles)
+
+
 class TestLargeTable:
     """The bounds are shrunk, so that 3,000 rows are many chunks and far more than a sample."""
 
@@ -210,6 +228,7 @@ class TestLargeTable:
         monkeypatch.setattr(reading, "FEWEST_SAMPLE_ROWS", 300)
         monkeypatch.setattr(reading, "SAMPLE_VALUES", 0)
         monkeypatch.setattr("growboost.tables.table.CHUNK_VALUES", 8 * 700)
+        monkeypatch.setattr(streaming, "CHUNK_ROWS", 400)
 
     @pytest.fixture
     def table(self):
@@ -226,6 +245,18 @@ class TestLargeTable:
         for rows in (problem.train, problem.valid, problem.sample):
             assert_frame_equal(pl.concat(rows.chunks()), table.drop("y")[rows.position - 1])
             np.testing.assert_array_equal(rows.y[:, 0], table["y"][rows.position - 1])
+
+    @pytest.mark.parametrize("free_bytes", [10**9, 10**4])
+    def test_a_text_file_of_narrow_values_is_kept_if_memory_allows(self, table, tmp_path, monkeypatch, free_bytes):
+        monkeypatch.setattr(streaming, "free_bytes", lambda: free_bytes)
+        table = table.with_columns(x=pl.int_range(3000) / 1, flag=pl.when(pl.col("x") > -1).then(pl.col("x") > 0))
+        table.write_csv(tmp_path / "t")
+        problem = prepared(tmp_path / "t").problem
+        assert isinstance(problem.train.features, streaming.KeptFeatures) == (free_bytes == 10**9)
+        expected = table.select("x", pl.col("flag").cast(pl.Float64).fill_null(np.nan), "kind")
+        for rows in (problem.train, problem.valid, problem.sample):
+            found = pl.concat(frame.cast(expected.schema) for frame in rows.chunks())
+            assert_frame_equal(found, expected[rows.position - 1])
 
     def test_rare_gaps_and_tails_that_the_sample_missed_are_no_drift(self, table):
         row = min(set(range(1, 3001)) - set(prepared(table).problem.sample.position), key=lambda row: abs(row - 1500))

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from growboost.models import Forest
-from growboost.train.estimator import Classifier, Regressor, _Estimator
+from growboost.train.estimator import Classifier, Estimator, Regressor
 from growboost.train.forest.settings import RGFSettings
 
 
-class _Importances(_Estimator):
+class _Importances(Estimator):
     @property
     def feature_importances_(self) -> np.ndarray:
         """Each input column's share of the gains of all splits, (n_features_in_,). All 0 if nothing was split."""

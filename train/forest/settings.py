@@ -71,6 +71,9 @@ class RGFSettings(Settings):
     def needs_validation(self) -> bool:
         return "auto" in (self.l2, self.max_leaf)
 
+    def forest_jobs(self) -> int | None:
+        return self.n_jobs
+
     def fit_members(self, problem: Problem, run: Run) -> Fit:
         from growboost.train.forest.fit import fit_forest  # numba is slow to import.
 

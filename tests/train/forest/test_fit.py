@@ -14,8 +14,9 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 
 from growboost.metrics import rmse
 from growboost.models import InputError
+from growboost.train import BlendRegressor, RGFRegressor
 from growboost.train.compiling import on_first_compile
-from growboost.train.forest import crew, grower
+from growboost.train.forest import crew, grower, predict
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.run import Listener, Run
 from growboost.train.scoring import score
@@ -131,6 +132,19 @@ def test_threads_change_nothing_and_torch_stays_out():
     environment = os.environ | {"NUMBA_NUM_THREADS": "3", "OMP_WAIT_POLICY": "passive", "PYTHONPATH": folders}
     code = "import test_fit; test_fit.check_threads_change_nothing()"
     subprocess.run([sys.executable, "-c", code], env=environment, check=True)
+
+
+@pytest.mark.parametrize("n_jobs", [1, 3])
+def test_scoring_takes_as_many_threads_as_n_jobs_allows(n_jobs, monkeypatch):
+    asked, rows = [], friedman(100).train
+    monkeypatch.setattr(predict, "count_threads", lambda n_jobs: asked.append(n_jobs) or 1)
+    forest = RGFRegressor(max_leaf=10, n_jobs=n_jobs)
+    for model in (forest, BlendRegressor(grownet_weight=0, rgf__max_leaf=10, rgf__n_jobs=n_jobs)):
+        asked.clear()
+        model.fit(rows.features, rows.y[:, 0])
+        asked.pop()  # The probe's few rows are one block.
+        model.predict(rows.features)
+        assert asked == [n_jobs, n_jobs]
 
 
 def test_progress_rises_to_its_end():
