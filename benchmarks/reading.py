@@ -1,13 +1,13 @@
-"""Reading a clean CSV beside polars alone, converting rows to a graph's inputs, and memory while streaming.
+"""Reading clean files beside polars alone, converting rows to a graph's inputs, and memory while streaming.
 
-python benchmarks/reading.py [--only speed|inputs|memory]
+python benchmarks/reading.py [--only speed|shapes|inputs|memory]
 """
 
 import functools
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -51,18 +51,41 @@ def schema_of(frame: pl.DataFrame) -> Schema:
     return Schema("regression", ("y",), numeric, categorical)
 
 
+def beside(read_alone: Callable[[Path], pl.DataFrame], path: Path, schema: Schema) -> list[float]:
+    """Return the seconds that polars takes alone, then our two ways of reading as multiples of that."""
+    jobs = (lambda: read_alone(path), lambda: read_whole(path), lambda: read_in_chunks(path, schema))
+    alone, training, scoring = (suite.median_seconds(job, budget=1) for job in jobs)
+    return [alone, training / alone, scoring / alone]
+
+
 def speed_rows(tables: dict[str, suite.SuiteTable], folder: Path) -> Iterator[list[Any]]:
     for name in ("california_houses", "adult", "higgs_18k", "nycflights13"):
         frame, path = tables[name].frame("train"), folder / "table.csv"
         frame.sample(N_ROWS, with_replacement=True, shuffle=True, seed=0).write_csv(path)
         has_dates = any(dtype.is_temporal() for dtype in frame.dtypes)
-        jobs = (
-            functools.partial(pl.read_csv, path, try_parse_dates=has_dates),
-            functools.partial(read_whole, path),
-            functools.partial(read_in_chunks, path, schema_of(frame)),
-        )
-        alone, training, scoring = (suite.median_seconds(job, budget=1) for job in jobs)
-        yield [name, alone, training / alone, scoring / alone]
+        yield [name, *beside(functools.partial(pl.read_csv, try_parse_dates=has_dates), path, schema_of(frame))]
+
+
+def shape_rows(folder: Path) -> Iterator[list[Any]]:
+    rng = np.random.default_rng(0)
+
+    def made_up(n_rows: int, n_numbers: int, n_texts: int, n_levels: int) -> pl.DataFrame:
+        levels = pl.Series([f"item {number}" for number in range(n_levels)])
+        numbers = {f"x{index}": rng.normal(size=n_rows).round(2) for index in range(n_numbers)}
+        texts = {f"text{index}": levels.gather(rng.integers(0, n_levels, n_rows)) for index in range(n_texts)}
+        return pl.DataFrame(numbers | texts)
+
+    shapes = {
+        "4,000 rows of 12 columns": (4_000, 10, 2, 50),
+        "20,000 rows of 2,000 columns": (20_000, 1_800, 200, 20),
+        "1M rows with 100,000 categories": (N_ROWS, 2, 1, 100_000),
+    }
+    for name, shape in shapes.items():
+        frame = made_up(*shape)
+        schema = schema_of(frame)
+        for kind in ("csv", "parquet"):
+            getattr(frame, f"write_{kind}")(folder / kind)
+            yield [f"{name}, {kind}", *beside(getattr(pl, f"read_{kind}"), folder / kind, schema)]
 
 
 def input_rows(tables: dict[str, suite.SuiteTable]) -> Iterator[list[Any]]:
@@ -103,13 +126,15 @@ def memory_rows(folder: Path) -> Iterator[list[Any]]:
 
 def main() -> None:
     parser = suite.parser(__doc__)
-    parser.add_argument("--only", choices=["speed", "inputs", "memory"])
+    parser.add_argument("--only", choices=["speed", "shapes", "inputs", "memory"])
     arguments = parser.parse_args()
     tables = suite.load_tables(arguments.data)
     with tempfile.TemporaryDirectory() as folder:
+        header = ["polars alone (s)", "read, infer, conform / polars", "stream, conform / polars"]
         if arguments.only in (None, "speed"):
-            header = ["1M-row CSV of", "polars alone (s)", "read, infer, conform / polars", "stream, conform / polars"]
-            suite.print_table(header, speed_rows(tables, Path(folder)))
+            suite.print_table(["1M-row CSV of", *header], speed_rows(tables, Path(folder)))
+        if arguments.only in (None, "shapes"):
+            suite.print_table(["A made-up table of", *header], shape_rows(Path(folder)))
         if arguments.only in (None, "inputs"):
             forms = ["polars", "pandas text", "pandas categories"]
             header = [*(f"1 row, {form} (us)" for form in ["dict", *forms]), *(f"100k, {form} (ms)" for form in forms)]

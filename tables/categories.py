@@ -60,7 +60,12 @@ def _trim(text: str) -> str:
 
 def are_codes(texts: Iterable[str]) -> bool:
     """Whether these are all numbers or all truth values, gaps aside, so that NA among them is not Namibia."""
-    filled = [text for text in texts if text.lower() not in GAPS]
+    filled = []
+    for text in texts:
+        if _NUMBER.fullmatch(text) or text.lower() in TRUTHS:
+            filled.append(text)
+        elif text.lower() not in GAPS:
+            return False
     return bool(filled) and (all(map(_NUMBER.fullmatch, filled)) or are_truths(filled))
 
 

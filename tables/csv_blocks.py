@@ -25,6 +25,7 @@ class BlockParser:
     n_fields:       the fields of a row, which are more than the `columns` where rows end in separators
     footer:         the number of rows to leave out at the end of the last block
     keeps_gap_rows: whether a row of bare separators is a row of gaps, and not a spreadsheet's empty row
+    gap_word:       how the file spells a gap among numbers, such as NA; empty if it has shown no such word
     """
 
     file: TextFile
@@ -33,6 +34,7 @@ class BlockParser:
     n_fields: int
     footer: int
     keeps_gap_rows: bool
+    gap_word: str
 
     def parse_quickly(self, block: bytes, numbers: NumberTypes, is_last: bool) -> pl.DataFrame | None:
         """Return the `numbers` typed and the rest as text, or None unless polars found every row whole and clean."""
@@ -46,7 +48,9 @@ class BlockParser:
                 return None
             if not self.keeps_gap_rows and _has_blanks(frame.to_series(0)):
                 filled = [pl.col(pl.String).str.strip_chars() != "", pl.exclude(pl.String).is_not_null()]
-                frame = frame.filter(pl.any_horizontal(filled))
+                height, frame = frame.height, frame.filter(pl.any_horizontal(filled))
+                if frame.height < height and numbers and self.gap_word:
+                    return None  # Only the text can tell an empty row from a row of that word.
         if spare := frame.columns[len(self.columns) :]:
             return None if any((frame[name].str.strip_chars() != "").any() for name in spare) else frame.drop(spare)
         return frame
@@ -87,6 +91,7 @@ class BlockParser:
             quote_char=quote,
             schema=dict.fromkeys(fields, pl.String()) | numbers,
             empty_string_is_null=False,
+            null_values=dict.fromkeys(numbers, self.gap_word) if numbers and self.gap_word else None,
         )
         if names is not None:
             scan = scan.select(pl.selectors.by_name(names))

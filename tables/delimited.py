@@ -16,9 +16,10 @@ from growboost.tables.names import are_all_features, check_width, loose
 from growboost.tables.options import ReadOptions
 from growboost.tables.table import Chunk, Table
 from growboost.tables.text import BLOCK_BYTES, TextFile
+from growboost.tables.words import GAPS
 
-_PLAIN_NUMBER = re.compile(r"|-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
-_WHOLE_NUMBERS = re.compile(r"[-0-9]+")
+_PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+_NOT_WHOLE = re.compile(r"[.eE]")
 _ROWS_TYPED = 100
 _BLOCKS_AHEAD = 2
 
@@ -39,23 +40,26 @@ class DelimitedTable(Table):
         body = rows[layout.start :]
         self.habits = find_habits(body, separator)
         self._skipped_bytes = len(head[: records[layout.start - 1][1]].encode()) if layout.start else 0
-        n_fields, keeps_gap_rows = max(len(self.columns), usual_width(body)[0]), are_all_features(self.columns, schema)
-        self._parser = BlockParser(file, separator, self.columns, n_fields, options.footer or 0, keeps_gap_rows)
         mark = options.decimal or self.habits.decimal or ("." if separator == "," else None)
         self._number_types: tuple[pl.DataType, ...]
         self._number_types = (pl.Int64(), pl.Float64()) if mark == "." else (pl.Int64(),)  # The quickest first.
-        self._numbers = self._plain_numbers(body[:_ROWS_TYPED], schema)
+        self._numbers, gap_word = self._plain_numbers(body[:_ROWS_TYPED], schema)
+        n_fields, keeps_gap_rows = max(len(self.columns), usual_width(body)[0]), are_all_features(self.columns, schema)
+        footer = options.footer or 0
+        self._parser = BlockParser(file, separator, self.columns, n_fields, footer, keeps_gap_rows, gap_word)
 
-    def _plain_numbers(self, rows: list[Row], schema: Schema | None) -> NumberTypes:
-        """Return a type for each column that polars can be trusted to parse, as long as it raises no error."""
+    def _plain_numbers(self, rows: list[Row], schema: Schema | None) -> tuple[NumberTypes, str]:
+        """Return a type for each column that polars may parse, as long as it raises no error, and their gap word."""
         wanted = {loose(column.name) for column in schema.numeric if column.type == "number"} if schema else None
-        rows = [row for row in rows if len(row) >= len(self.columns)]
-        return {
-            name: self._number_types[0 if _WHOLE_NUMBERS.fullmatch("".join(cells)) else -1]
-            for name, cells in zip(self.columns, zip(*rows, strict=False), strict=False)
-            if any(cells) and all(map(_PLAIN_NUMBER.fullmatch, cells)) and not self.options.gaps
-            if wanted is None or loose(name) in wanted
-        }
+        rows = [] if self.options.gaps else [row for row in rows if len(row) >= len(self.columns)]
+        types, gap_words = {}, set()
+        for name, cells in zip(self.columns, zip(*rows, strict=False), strict=False):
+            numbers = set(filter(_PLAIN_NUMBER.fullmatch, cells))
+            words = set(cells) - numbers
+            if numbers and GAPS.issuperset(map(str.lower, words)) and (wanted is None or loose(name) in wanted):
+                types[name] = self._number_types[-1 if _NOT_WHOLE.search("".join(numbers)) else 0]
+                gap_words |= words
+        return types, max(gap_words, default="")
 
     def chunks(self) -> Iterator[Chunk]:
         first_row = 1
@@ -105,7 +109,7 @@ class DelimitedTable(Table):
         for name, narrowest in self._numbers.items():
             for dtype in self._number_types[self._number_types.index(narrowest) :]:
                 values = text[name].cast(dtype, strict=False)
-                if values.count() == (text[name] != "").sum():
+                if values.count() == ((text[name] != "") & (text[name] != self._parser.gap_word)).sum():
                     typed[name] = values
                     break
         self._numbers = {name: values.dtype for name, values in typed.items()}

@@ -303,3 +303,23 @@ def test_windows_1252_may_look_like_utf8_now_and_then(tmp_path):
     cities = ["Zürich", "Genève"] * 10 + ["„Spaß“"]
     content = as_csv([("n", "city"), *enumerate(cities)]).encode("cp1252")
     assert train_on(save(tmp_path, content))[1]["city"] == cities
+
+
+@pytest.mark.parametrize("word", ["NA", "?", "\\N", "NaN", "-"])
+def test_a_word_for_a_gap_is_parsed_with_the_numbers_and_stays_text_elsewhere(word, tmp_path, small_blocks):
+    rows = [[n if n % 3 else word, word if n % 2 else "FR", word if n > 1500 else 0.5] for n in range(2000)]
+    path = save(tmp_path, as_csv([["x", "country", "late"], *rows]))
+    schema, values = train_on(path)
+    assert values["x"] == [n if n % 3 else None for n in range(2000)]
+    assert values["country"] == ["FR", word] * 1000
+    assert values["late"] == [0.5] * 1501 + [None] * 499
+    assert score(path, schema) == values
+    chunk = open_table(path).read()
+    assert chunk.frame["x"].dtype.is_float() and chunk.frame["late"].dtype.is_float()
+    assert chunk.keep(["x"])["x"].to_list() == [str(row[0]) for row in rows]
+
+
+def test_a_row_of_words_for_a_gap_is_not_an_empty_row(tmp_path):
+    values = train_on(save(tmp_path, "x,z\n1,2\nNA,NA\n,\n3,?\n5,6\n"))[1]
+    assert values == {"x": [1, None, 3, 5], "z": [2, None, None, 6]}
+    assert train_on(save(tmp_path, "x,z\n1,2\nNA,NA\n,\n3,4\n"))[1] == {"x": [1, None, 3], "z": [2, None, 4]}

@@ -74,6 +74,17 @@ def test_a_table_keeps_its_fingerprint_in_any_format_and_order(tmp_path, monkeyp
     assert of(tmp_path / "reversed") == of(tmp_path / "table.csv") != of(tmp_path / "cities swapped")
 
 
+@pytest.mark.parametrize("height", [0, 5, 6, 7, 13])  # Around the end of a read.
+def test_a_parquet_read_is_cut_into_chunks(height, tmp_path, monkeypatch):
+    monkeypatch.setattr(table, "CHUNK_VALUES", 24)
+    monkeypatch.setattr("growboost.tables.parquet._ROWS_A_READ", 7)
+    pl.DataFrame({"n": range(height)}).write_parquet(tmp_path / "rows")
+    chunks = list(open_table(tmp_path / "rows").chunks())
+    assert [n for chunk in chunks for n in chunk.frame["n"]] == list(range(height))
+    assert [chunk.first_row for chunk in chunks] == list(range(1, max(height, 1) + 1, 3))
+    assert [chunk.done == 1 for chunk in chunks] == [False] * (len(chunks) - 1) + [True]
+
+
 def test_a_pattern_joins_files_and_a_folder_can_hold_a_column(tmp_path):
     for year, content in ((2023, "code,x\n01,1\n"), (2024, "X,code\n2.5,02\n")):
         (tmp_path / f"year={year}").mkdir()
