@@ -21,7 +21,7 @@ def empty_ensemble(setup: Setup, constant: Tensor, seed: int) -> Trained:
     recipe, embedding = setup.recipe, setup.embedding
     shape = Shape(
         *(recipe.n_bags, 0, recipe.n_layers, recipe.d_hidden, embedding.n_channels, len(constant)),
-        *(embedding.n_curve_values, embedding.n_level_values, recipe.batch_norm),
+        *(embedding.n_curve_values, embedding.n_level_values, recipe.batch_norm, embedding.n_padding),
     )
     weights = Weights.zeros(shape, torch.device("cpu"))
     weights.constant.copy_(constant)

@@ -2,8 +2,8 @@
 
 shares:   (n_bags, n_rows, n_learners * d_hidden), the encoded row's share of each learner's first layer
 previous: (n_bags, n_rows, d_hidden), what the first learner is stacked on
-mask:     (n_bags, n_learners, n_rows, d_hidden), the dropout that the heads see
-hidden:   the same shape, each learner's last layer; `forward` returns it times the mask
+mask:     (n_bags, n_learners, n_rows, d_hidden) uint8, the units that the heads see
+hidden:   for each layer, its outputs in that shape; `forward` returns the last layer's times the mask
 """
 
 from collections.abc import Iterator
@@ -43,14 +43,14 @@ class PlainChain:
                 h = z.relu() if layer == shape.n_layers - 1 else functional.leaky_relu(z, LEAKY_SLOPE)
                 yield k, layer, linear, h
 
-    def forward(self, shares: Tensor, previous: Tensor, mask: Tensor | None, training: bool) -> Tensor:
+    def forward(self, shares: Tensor, previous: Tensor, mask: Tensor, training: bool) -> Tensor:
         leaves = (shares, self.weights.weights, self.weights.biases, self.weights.gains)
         self._leaves = [leaf.detach().requires_grad_(training) for leaf in leaves]
         with torch.enable_grad():
-            steps = self.layers(self._leaves[0], previous, *self._leaves[1:])
-            hidden = torch.stack([h for _, layer, _, h in steps if layer == self.weights.shape.n_layers - 1], 1)
-            self._dropped = hidden if mask is None else hidden * mask
-        self.hidden = hidden.detach()
+            outputs = [h for *_, h in self.layers(self._leaves[0], previous, *self._leaves[1:])]
+            n_layers = self.weights.shape.n_layers
+            self._dropped = torch.stack(outputs[n_layers - 1 :: n_layers], 1) * mask
+        self.hidden = [torch.stack(outputs[layer::n_layers], 1).detach() for layer in range(n_layers)]
         return self._dropped.detach()
 
     def backward(self, d_dropped: Tensor, gradient: Weights) -> Tensor:
@@ -73,22 +73,21 @@ class FusedChain:
         self.weights, self.kernels, self.carry = weights, kernels, float(stacking)
         size = (shape.n_bags, shape.n_learners, n_rows, shape.d_hidden)
         self.inputs, self.deltas = (weights.flat.new_empty(shape.n_layers, *size) for _ in range(2))
-        self.hidden, self.dropped = (weights.flat.new_empty(size) for _ in range(2))
+        self.hidden, self.dropped = [*self.inputs[1:], weights.flat.new_empty(size)], weights.flat.new_empty(size)
 
-    def forward(self, shares: Tensor, previous: Tensor, mask: Tensor | None, training: bool) -> Tensor:
-        # With no mask the kernel's product is not used, so any finite tensor of that shape will do.
-        self.shares, self.mask = shares, self.hidden if mask is None else mask
+    def forward(self, shares: Tensor, previous: Tensor, mask: Tensor, training: bool) -> Tensor:
+        self.shares, self.mask = shares, mask
         weights = self.weights
         self.kernels.chain_forward(
-            *(shares, previous, weights.weights, weights.biases, self.mask),
-            *(self.inputs, self.hidden, self.dropped, self.carry),
+            *(shares, previous, weights.weights, weights.biases, mask),
+            *(self.inputs, self.hidden[-1], self.dropped, self.carry),
         )
-        return self.hidden if mask is None else self.dropped
+        return self.dropped
 
     def backward(self, d_dropped: Tensor, gradient: Weights) -> Tensor:
         d_shares = self.shares  # The shares have served, and their memory is still in the cache.
         self.kernels.chain_backward(
-            d_dropped, self.weights.weights, self.mask, self.inputs, self.hidden, self.deltas, d_shares
+            d_dropped, self.weights.weights, self.mask, self.inputs, self.hidden[-1], self.deltas, d_shares
         )
         torch.bmm(self.inputs.flatten(0, 2).mT, self.deltas.flatten(0, 2), out=gradient.weights.flatten(0, 2))
         torch.sum(self.deltas, 3, out=gradient.biases)

@@ -14,6 +14,7 @@ from torch import Tensor
 from growboost.models import Category, Curve, Encoder, InputError, Number
 from growboost.train.features import category_codes, list_numbers, number_values
 from growboost.train.grownet.basis import curve_basis, level_height, slot_positions, target_signals, trend
+from growboost.train.grownet.kernels import LANES
 from growboost.train.grownet.knots import curve_positions, place_knots
 from growboost.train.grownet.recipe import Recipe
 from growboost.train.grownet.weights import Weights
@@ -55,10 +56,6 @@ class Embedding:
         self._features = [feature for _, feature in [*numbers, *categories]]
         self._lay_out(recipe.d_embedding, device)
 
-    @property
-    def n_channels(self) -> int:
-        return len(self._source)
-
     def droppable(self) -> list[bool]:
         """Which features training may show as gaps or unknown, to regularise and to teach that slot its meaning."""
         return [feature.droppable for feature in self._features]
@@ -76,8 +73,8 @@ class Embedding:
             torch.mul(weights.levels, self._heights, out=self._table_levels)
 
     def forward(self, positions: Tensor) -> Tensor:
-        """(n_bags, n_rows, n_features) positions to (n_bags, n_rows, n_channels)."""
-        x = positions.new_empty(*positions.shape[:2], self.n_channels)
+        """(n_bags, n_rows, n_features) positions to (n_bags, n_rows, n_channels + n_padding)."""
+        x = positions.new_empty(*positions.shape[:2], len(self._source))
         self.kernels.look_up(self._table, positions, self._source, self._base, x)
         return x
 
@@ -137,6 +134,11 @@ class Embedding:
                 fixed.append(feature.values.ravel())
 
         source = np.repeat(np.arange(len(self._features)), [feature.width for feature in self._features])
+        # Channels of zeros make up whole vectors.
+        self.n_channels, self.n_padding = len(source), -len(source) % LANES
+        source = np.append(source, np.zeros(self.n_padding))
+        base.append(np.full((self.n_bags, self.n_padding), next_slot["fixed"]))
+        fixed.append(np.zeros(self._features[0].n_slots))
         self._source = torch.tensor(source, dtype=torch.int32, device=device)
         self._base = torch.tensor(np.hstack(base), dtype=torch.int32, device=device).contiguous()
         self._basis = torch.from_numpy(basis).to(device)

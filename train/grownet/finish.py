@@ -10,14 +10,13 @@ from torch import Tensor
 
 from growboost.train.grownet import peers
 from growboost.train.grownet.chain import PlainChain, batch_statistics
+from growboost.train.grownet.judge import forward_passes
 from growboost.train.grownet.steps import Setup
 from growboost.train.grownet.weights import Weights
 
 # A unit is idle if it moves nothing that reads it by more than IDLE on a sample of rows, nor by more than RARE on any
 # row at all, such as the few of a rare class. Scores have a scale of about 1.
 IDLE, RARE = 1e-3, 0.05
-BATCH_VALUES = {"cpu": 1 << 20, "cuda": 1 << 26}
-MIN_BATCH_ROWS = 512
 
 
 def fold_batch_norm(setup: Setup, weights: Weights, positions: Tensor) -> Weights:
@@ -44,14 +43,9 @@ def cut_idle_units(setup: Setup, weights: Weights, sample: Tensor, table: np.nda
     sample, table: the positions of some training rows, and of them all
     """
     shape, cut = weights.shape, weights.copy()
-    row_values = shape.n_bags * (shape.n_channels + shape.n_learners * shape.d_hidden)
-    n_rows = max(MIN_BATCH_ROWS, BATCH_VALUES[setup.device.type] // row_values)
-    peaks = _peaks(setup, weights, sample)
-    for batch in torch.from_numpy(table).split(n_rows):
-        peaks = peaks.maximum(_peaks(setup, weights, batch.to(setup.device)) * (IDLE / RARE))
+    peaks = _peaks(setup, weights, sample).maximum(_peaks(setup, weights, torch.from_numpy(table)) * (IDLE / RARE))
     peers.keep_highest_(peaks)
-    layers = itertools.product(range(shape.n_learners), range(shape.n_layers))
-    for (k, layer), peak in zip(layers, peaks, strict=True):
+    for k, layer in itertools.product(range(shape.n_learners), range(shape.n_layers)):
         readers: list[tuple[Tensor, Tensor | float]]
         if layer + 1 < shape.n_layers:
             readers = [(cut.weights[layer + 1, :, k], 1.0)]
@@ -59,15 +53,19 @@ def cut_idle_units(setup: Setup, weights: Weights, sample: Tensor, table: np.nda
             readers = [(cut.heads[:, k].mT, cut.boost_rates[:, k])]
             readers += [(cut.weights[0, :, k + 1], 1.0)] if k + 1 < shape.n_learners else []
         reach = torch.cat([(outgoing * rate).abs() for outgoing, rate in readers], 2).amax(2)
-        active = peak * reach > IDLE
+        active = peaks[layer, :, k] * reach > IDLE
         for outgoing, _ in readers:
             outgoing *= active[..., None]
     return cut
 
 
 def _peaks(setup: Setup, weights: Weights, positions: Tensor) -> Tensor:
-    """Return the size of each unit's largest output, (n_learners * n_layers, n_bags, d_hidden)."""
-    return torch.stack([output.abs().amax(1) for *_, output in _layers(setup, weights, positions)])
+    """Return the size of each unit's largest output, (n_layers, n_bags, n_learners, d_hidden)."""
+    peaks = torch.zeros_like(weights.biases)
+    for _, learners in forward_passes(setup, weights, positions):
+        for layer, own in enumerate(peaks):
+            torch.maximum(own, learners.hidden(layer).abs().amax(2), out=own)
+    return peaks
 
 
 def _layers(setup: Setup, weights: Weights, positions: Tensor) -> Iterator[tuple[int, int, Tensor, Tensor]]:

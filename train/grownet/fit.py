@@ -1,7 +1,8 @@
 """A whole fit: encode, boost, judge each stage, and keep the best as members of a model."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -15,11 +16,13 @@ from growboost.train.grownet.embedding import Embedding
 from growboost.train.grownet.encoded import Encoded, cut_long_queries, encode, encode_labels
 from growboost.train.grownet.finish import cut_idle_units, fold_batch_norm
 from growboost.train.grownet.judge import Candidate, Judge, shortlist
+from growboost.train.grownet.learners import is_sparse
 from growboost.train.grownet.recipe import Recipe
 from growboost.train.grownet.schedule import plan_stages
 from growboost.train.grownet.source import open_source
 from growboost.train.grownet.state import State
 from growboost.train.grownet.steps import Setup
+from growboost.train.grownet.threads import tuned_threads
 from growboost.train.losses.choice import check_targets, choose_loss
 from growboost.train.problem import Problem
 from growboost.train.run import Run
@@ -39,7 +42,8 @@ def fit_grownet(
     n_rows = peers.total(len(problem.train))
     with training_on(device, run.listener):
         trainer = _Trainer(problem, recipe_for(n_rows), n_rows, loss, device, run)
-        return trainer.finish(trainer.boost())
+        with trainer.on_tuned_threads():
+            return trainer.finish(trainer.boost())
 
 
 class _Trainer:
@@ -72,11 +76,22 @@ class _Trainer:
         labels = torch.from_numpy(encode_labels(sample, loss, mean_weight)[0][:-1])
         self.constant = loss.start(labels[:, 1:], labels[:, 0], loss.n_raw(schema))
 
+    @contextmanager
+    def on_tuned_threads(self) -> Iterator[None]:
+        """Dense learners work in torch, and leave the threads to it."""
+        setup, recipe = self.setup, self.setup.recipe
+        is_tunable = is_sparse(recipe.d_hidden, recipe.batch_norm, setup.kernels)
+        with tuned_threads() if is_tunable else nullcontext(setup.threads) as threads:
+            self.setup = replace(setup, threads=threads)
+            yield
+
     def boost(self) -> State:
         state = State(empty_ensemble(self.setup, self.constant, self.run.seed))
         constant_error = peers.mean(self.train.errors(state.ensemble.values).mean())
         if record := self.run.load():
-            state = State.from_record(record, self.setup.device)
+            fresh, state = state.ensemble.values.shape, State.from_record(record, self.setup.device)
+            if replace(state.ensemble.values.shape, n_learners=0) != fresh:
+                raise InputError("The checkpoint is from another release; leave out --resume to start afresh.")
         while state.stage < len(self.plans) and not state.stopped:
             plan, advance = self.plans[state.stage], self._progress(state)
             ensemble = run_stage(self.setup, self.source, state, plan, self.run.seed, advance)
@@ -144,5 +159,5 @@ class _Trainer:
 
 
 def _batch_size(recipe: Recipe, table: Encoded) -> int:
-    """This process's share of a batch: room for its longest query, in whole tiles of four rows."""
-    return 4 * math.ceil(max(min(recipe.batch_size / peers.n_processes(), len(table)), table.longest_unit) / 4)
+    """This process's share of a batch, with room for its longest query."""
+    return max(math.ceil(min(recipe.batch_size / peers.n_processes(), len(table))), table.longest_unit)

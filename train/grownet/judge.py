@@ -1,6 +1,7 @@
 """Judging the ensemble after each stage, and choosing the stage to keep."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,11 +9,23 @@ import torch
 from torch import Tensor
 
 from growboost.train.grownet.encoded import Encoded
+from growboost.train.grownet.learners import Learners
 from growboost.train.grownet.steps import Setup
 from growboost.train.grownet.weights import Weights
 
 BATCH_ROWS = {"cpu": 512, "cuda": 16_384}
 TOLERANCE = 0.25  # In standard errors of the paired difference: a smaller stage this close to the best is as good.
+
+
+def forward_passes(setup: Setup, weights: Weights, positions: Tensor) -> Iterator[tuple[Tensor, Learners]]:
+    """Yield each batch's raw scores, and the learners that hold its hidden layers. Early rows fill up the last one."""
+    n_rows = len(positions)
+    batch_size = math.ceil(n_rows / math.ceil(n_rows / BATCH_ROWS[setup.device.type]))
+    learners = setup.learners(weights, batch_size)
+    setup.embedding.load(weights)
+    for batch in positions.split(batch_size):
+        batch = torch.cat([batch, positions[: batch_size - len(batch)]]).to(setup.device)
+        yield learners.raw_scores(setup.embedding.forward(batch.repeat(weights.shape.n_bags, 1, 1))), learners
 
 
 class Judge:
@@ -27,16 +40,10 @@ class Judge:
 
     def raw_scores(self, weights: Weights) -> Tensor:
         """Return (n_bags, n_rows, n_raw) for weights that have no batch norm."""
-        setup, n_rows, n_bags = self._setup, len(self.positions), weights.shape.n_bags
+        n_rows = len(self.positions)
         if not weights.shape.n_learners:
             return weights.constant.expand(-1, n_rows, -1)
-        n_batches = math.ceil(n_rows / BATCH_ROWS[setup.device.type])
-        batch_size = 4 * math.ceil(n_rows / n_batches / 4)
-        learners = setup.learners(weights, batch_size)
-        setup.embedding.load(weights)
-        batches = (torch.arange(n_batches * batch_size, device=setup.device) % n_rows).split(batch_size)
-        encoded = (setup.embedding.forward(self.positions[rows].repeat(n_bags, 1, 1)) for rows in batches)
-        return torch.cat([learners.raw_scores(x) for x in encoded], 1)[:, :n_rows]
+        return torch.cat([raw for raw, _ in forward_passes(self._setup, weights, self.positions)], 1)[:, :n_rows]
 
     def errors(self, weights: Weights) -> np.ndarray:
         """Return the loss's `errors` for the bags' mean raw scores."""

@@ -1,60 +1,90 @@
-"""Encoded rows to each learner's output, and back: one wide product, the chain, and one product for the heads."""
+"""Encoded rows to the sum of the learners' outputs, and back."""
 
+from abc import ABC, abstractmethod
 from types import ModuleType
 
 import torch
 from torch import Tensor
 
 from growboost.train.grownet.chain import FusedChain, PlainChain
-from growboost.train.grownet.kernels import plain
+from growboost.train.grownet.kernels import LANES
 from growboost.train.grownet.weights import Weights
 
 
-class Learners:
-    """A forward and a hand-written backward pass over `weights`, for batches of exactly `n_rows` rows a bag."""
+class Learners(ABC):
+    """A forward and a hand-written backward pass over `weights`, for batches of exactly `n_rows` rows a bag.
 
-    def __init__(self, weights: Weights, stacking: bool, n_rows: int, kernels: ModuleType) -> None:
-        shape = weights.shape
-        self.weights = weights
-        self.chain: FusedChain | PlainChain = PlainChain(weights, stacking)
-        if kernels is not plain and kernels.serves(shape.d_hidden, shape.n_layers, n_rows) and not shape.batch_norm:
-            self.chain = FusedChain(weights, stacking, n_rows, kernels)
-        self._input_weights, self._heads = weights.input_weights.flatten(1, 2), weights.heads.flatten(0, 1)
-        self._shares = weights.flat.new_empty(shape.n_bags, n_rows, shape.n_learners * shape.d_hidden)
-        self._nothing = weights.flat.new_zeros(shape.n_bags, n_rows, shape.d_hidden)
+    heads: a copy of the weights' heads, which the caller scales; at first, by the boost rates
+    mask:  (n_bags, n_learners, n_rows, d_hidden) uint8, 1 for each unit that the heads see; at first, all
+    """
 
-    def forward(
-        self, x: Tensor, previous: Tensor | None = None, mask: Tensor | None = None, training: bool = False
-    ) -> Tensor:
-        """Return each learner's output, before its boost rate. Training needs a mask.
+    def __init__(self, weights: Weights, n_rows: int) -> None:
+        shape, flat = weights.shape, weights.flat
+        self.weights, self.heads = weights, weights.heads * weights.boost_rates
+        self.mask = flat.new_ones(shape.n_bags, shape.n_learners, n_rows, shape.d_hidden, dtype=torch.uint8)
+        self._nothing = flat.new_zeros(shape.n_bags, n_rows, shape.d_hidden)
 
-        x:       (n_bags, n_rows, n_channels)
-        returns: (n_bags, n_learners, n_rows, n_raw)
+    @abstractmethod
+    def forward(self, x: Tensor, previous: Tensor | None = None, training: bool = False) -> Tensor:
+        """Return the sum of the heads' outputs, which lasts until the next pass.
+
+        x:        (n_bags, n_rows, n_channels)
+        previous: (n_bags, n_rows, d_hidden), what the first learner is stacked on
+        returns:  (n_bags, n_rows, n_raw)
         """
-        self._x = x
-        torch.bmm(x, self._input_weights.mT, out=self._shares)
-        dropped = self.chain.forward(self._shares, self._nothing if previous is None else previous, mask, training)
-        self._dropped = dropped.flatten(0, 1)
-        # With few outputs, BLAS is several times as quick when they are the rows of the result.
-        return torch.bmm(self._heads, self._dropped.mT).mT.unflatten(0, dropped.shape[:2])
+
+    @abstractmethod
+    def backward(self, d_raw: Tensor, gradient: Weights, d_x: Tensor | None = None) -> None:
+        """Set the layers' part of `gradient`, as its heads the gradient of `self.heads`, and `d_x` if it is given."""
+
+    @abstractmethod
+    def hidden(self, layer: int) -> Tensor:
+        """Return this layer's outputs in the latest pass, (n_bags, n_learners, n_rows, d_hidden)."""
 
     def raw_scores(self, x: Tensor) -> Tensor:
-        """Return the boosted sum, (n_bags, n_rows, n_raw)."""
-        return (self.forward(x) * self.weights.boost_rates).sum(1).add_(self.weights.constant)
+        return self.forward(x) + self.weights.constant
 
-    def last_hidden(self) -> Tensor:
-        """Return the last learner's stacked features from the latest forward pass, (n_bags, n_rows, d_hidden)."""
-        return self.chain.hidden[:, -1].contiguous()
 
-    def backward(self, d_outputs: Tensor, gradient: Weights) -> Tensor:
-        """Set the learners' part of `gradient`, boost rates aside, and return the gradient of the shares."""
-        d_heads = d_outputs.flatten(0, 1)
-        torch.bmm(d_heads.mT, self._dropped, out=gradient.heads.flatten(0, 1))
-        product = torch.mul if d_heads.shape[2] == 1 else torch.bmm
-        d_dropped = product(d_heads, self._heads, out=self._dropped).unflatten(0, d_outputs.shape[:2])
-        d_shares = self.chain.backward(d_dropped, gradient)
+class DenseLearners(Learners):
+    """One wide product, the chain, and one product for the heads."""
+
+    def __init__(self, weights: Weights, n_rows: int, chain: FusedChain | PlainChain) -> None:
+        super().__init__(weights, n_rows)
+        shape = weights.shape
+        self._chain, self._input_weights = chain, weights.input_weights.flatten(1, 2)
+        self._shares = weights.flat.new_empty(shape.n_bags, n_rows, shape.n_learners * shape.d_hidden)
+
+    def forward(self, x: Tensor, previous: Tensor | None = None, training: bool = False) -> Tensor:
+        self._x = x
+        torch.bmm(x, self._input_weights.mT, out=self._shares)
+        previous = self._nothing if previous is None else previous
+        self._dropped = self._chain.forward(self._shares, previous, self.mask, training)
+        # With few outputs, BLAS is several times as quick when they are the rows of the result.
+        return (self.heads @ self._dropped.mT).sum(1).mT
+
+    def backward(self, d_raw: Tensor, gradient: Weights, d_x: Tensor | None = None) -> None:
+        torch.matmul(d_raw.mT[:, None], self._dropped, out=gradient.heads)
+        product = torch.mul if d_raw.shape[2] == 1 else torch.matmul
+        d_shares = self._chain.backward(product(d_raw[:, None], self.heads, out=self._dropped), gradient)
         torch.bmm(d_shares.mT, self._x, out=gradient.input_weights.flatten(1, 2))
-        return d_shares
+        if d_x is not None:
+            torch.bmm(d_shares, self._input_weights, out=d_x)
 
-    def input_gradient(self, d_shares: Tensor) -> Tensor:
-        return torch.bmm(d_shares, self._input_weights)
+    def hidden(self, layer: int) -> Tensor:
+        return self._chain.hidden[layer]
+
+
+def is_sparse(d_hidden: int, batch_norm: bool, kernels: ModuleType) -> bool:
+    """Whether `make_learners` gives the CPU's own."""
+    return kernels.HAS_PASSES and d_hidden % LANES == 0 and not batch_norm
+
+
+def make_learners(weights: Weights, stacking: bool, n_rows: int, kernels: ModuleType) -> Learners:
+    shape = weights.shape
+    if is_sparse(shape.d_hidden, shape.batch_norm, kernels):
+        from growboost.train.grownet.sparse import SparseLearners  # A GPU has no need of numba.
+
+        return SparseLearners(weights, n_rows, stacking)
+    if kernels.HAS_CHAIN and not shape.batch_norm and kernels.serves(shape.d_hidden, shape.n_layers):
+        return DenseLearners(weights, n_rows, FusedChain(weights, stacking, n_rows, kernels))
+    return DenseLearners(weights, n_rows, PlainChain(weights, stacking))

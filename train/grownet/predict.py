@@ -7,7 +7,7 @@ import torch
 from growboost.models import Encoder, Member, Network, Schema
 from growboost.train.grownet.kernels import plain
 from growboost.train.grownet.knots import find_positions
-from growboost.train.grownet.learners import Learners
+from growboost.train.grownet.learners import make_learners
 from growboost.train.grownet.weights import Weights
 
 CHUNK_ROWS = 16_384
@@ -27,7 +27,7 @@ def raw_scores(member: Member, schema: Schema, features: pl.DataFrame) -> np.nda
             for batch in positions.split(BATCH_ROWS):
                 x = torch.empty(1, len(batch), len(source))
                 plain.look_up(table, batch.contiguous()[None], source, base, x)
-                raw.append(Learners(weights, True, len(batch), plain).raw_scores(x)[0])
+                raw.append(make_learners(weights, True, len(batch), plain).raw_scores(x)[0])
     return torch.cat(raw).numpy()
 
 

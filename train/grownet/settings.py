@@ -60,7 +60,7 @@ class GrowNetSettings(Settings):
     grow_epochs: float | Auto = option("auto", "Epochs of a new learner's fit.", _EPOCHS)
     correct_epochs: float | Auto = option("auto", "Epochs of a corrective step.", _EPOCHS)
     min_epoch_steps: int | Auto = option("auto", "The fewest steps that count as an epoch.", Range(1, whole=True))
-    batch_size: int | Auto = option("auto", "Rows a step, rounded up to a multiple of 4.", Range(1, whole=True))
+    batch_size: int | Auto = option("auto", "Rows a step.", Range(1, whole=True))
     learning_rate: float | Auto = option("auto", "AdamW's rate at the start of the schedule.", Range(0, ends="(]"))
     correct_rate: float | Auto = option("auto", "The corrective step's multiple of that rate.", Range(0, ends="(]"))
     schedule: str = option(

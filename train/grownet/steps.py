@@ -1,16 +1,17 @@
 """One batch of each part of a stage: growing a learner by a Newton step, and correcting them all."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import ModuleType
 
 import torch
 from torch import Tensor
 
 from growboost.train.grownet.embedding import Embedding
-from growboost.train.grownet.learners import Learners
+from growboost.train.grownet.learners import Learners, make_learners
 from growboost.train.grownet.optimiser import Optimiser, Trained
 from growboost.train.grownet.recipe import GROWTH_PACE, Pace, Recipe
+from growboost.train.grownet.threads import Threads
 from growboost.train.grownet.weights import Weights
 from growboost.train.losses import Loss
 
@@ -32,9 +33,10 @@ class Setup:
     batch_size: int
     epoch_steps: float
     table_share: float = 1.0
+    threads: Threads = field(default_factory=Threads)
 
     def learners(self, weights: Weights, n_rows: int | None = None) -> Learners:
-        return Learners(weights, self.recipe.stacking, n_rows or self.batch_size, self.kernels)
+        return make_learners(weights, self.recipe.stacking, n_rows or self.batch_size, self.kernels)
 
 
 class Step(ABC):
@@ -44,11 +46,9 @@ class Step(ABC):
     """
 
     def __init__(self, setup: Setup, trained: Trained, pace: Pace, averaging: float) -> None:
-        shape = trained.values.shape
         self.setup, self.weights = setup, trained.values
         self.learners = setup.learners(trained.values)
         self.optimiser = Optimiser(trained, pace, averaging, setup.kernels)
-        self.mask = torch.ones(shape.n_bags, shape.n_learners, setup.batch_size, shape.d_hidden, device=setup.device)
         self.row_share = setup.table_share / setup.batch_size
 
     @abstractmethod
@@ -81,11 +81,12 @@ class Growth(Step):
         x = self.setup.embedding.forward(positions)
         raw, previous = self.constant, None
         if self.ensemble:
-            raw, previous = self.ensemble.raw_scores(x), self.ensemble.last_hidden()
+            raw, previous = self.ensemble.raw_scores(x), self.ensemble.hidden(-1)[:, -1].contiguous()
         raw = raw.flatten(0, 1)
-        outputs = self.learners.forward(x, previous, self.mask, training=True)
+        self.learners.heads.copy_(self.weights.heads)  # The boost rate is no part of this fit.
+        outputs = self.learners.forward(x, previous, training=True)
         # The derivative of hessian * (output + gradient / hessian)^2 / 2.
-        slope = outputs.reshape(raw.shape)
+        slope = outputs.flatten(0, 1)
         if self.setup.recipe.second_order:
             slope = slope * loss.hessian(raw, y).clamp(min=MIN_HESSIAN)
         slope = (slope + loss.gradient(raw, y)).mul_(weight * self.row_share)
@@ -111,18 +112,23 @@ class Correction(Step):
     def redraw(self, generator: torch.Generator) -> None:
         self.known.uniform_(generator=generator).lt_(self.known_share)
         if dropout := self.setup.recipe.dropout:
-            self.mask.uniform_(generator=generator).ge_(dropout).div_(1 - dropout)
+            mask = self.learners.mask
+            mask.copy_(torch.rand(mask.shape, generator=generator, device=mask.device).ge_(dropout))
 
     def differentiate(self, positions: Tensor, weight: Tensor, y: Tensor) -> None:
         embedding, weights, gradient = self.setup.embedding, self.weights, self.optimiser.gradient
         positions = positions * self.known  # Position 0 is the slot of a gap or an unknown category.
         embedding.load(weights)
-        outputs = self.learners.forward(embedding.forward(positions), mask=self.mask, training=True)
-        raw = (outputs * weights.boost_rates).sum(1).add_(weights.constant)
+        x, make_up = embedding.forward(positions), 1 / (1 - self.setup.recipe.dropout)
+        rates = weights.boost_rates * make_up
+        torch.mul(weights.heads, rates, out=self.learners.heads)
+        raw = self.learners.forward(x, training=True) + weights.constant
 
         d_raw = (self.setup.loss.gradient(raw.flatten(0, 1), y) * (weight * self.row_share)).reshape(raw.shape)
+        d_x = torch.empty_like(x) if embedding.n_curve_values or embedding.n_level_values else None
+        self.learners.backward(d_raw, gradient, d_x)
         torch.sum(d_raw, 1, keepdim=True, out=gradient.constant)
-        torch.sum(outputs.mul_(d_raw[:, None]), (2, 3), keepdim=True, out=gradient.boost_rates)
-        d_shares = self.learners.backward(d_raw[:, None] * weights.boost_rates, gradient)
-        if embedding.n_curve_values or embedding.n_level_values:
-            embedding.backward(positions, self.learners.input_gradient(d_shares), gradient)
+        torch.sum(gradient.heads * weights.heads, (2, 3), keepdim=True, out=gradient.boost_rates).mul_(make_up)
+        gradient.heads.mul_(rates)
+        if d_x is not None:
+            embedding.backward(positions, d_x, gradient)

@@ -12,7 +12,10 @@ from growboost.train.grownet.kernels import BLOCK
 
 @dataclass(frozen=True)
 class Shape:
-    """`n_curve_values` and `n_level_values` count the embedding's parameters over all bags."""
+    """`n_curve_values` and `n_level_values` count the embedding's parameters over all bags.
+
+    The encoded rows have `n_padding` more channels, all zero.
+    """
 
     n_bags: int
     n_learners: int
@@ -23,6 +26,7 @@ class Shape:
     n_curve_values: int = 0
     n_level_values: int = 0
     batch_norm: bool = False
+    n_padding: int = 0
 
     def kinds(self) -> dict[str, tuple[int, ...]]:
         learners, width = (self.n_bags, self.n_learners), self.d_hidden
@@ -32,7 +36,7 @@ class Shape:
             "constant": (self.n_bags, 1, self.n_raw),
             "boost_rates": (*learners, 1, 1),
             "heads": (*learners, self.n_raw, width),
-            "input_weights": (*learners, width, self.n_channels),
+            "input_weights": (*learners, width, self.n_channels + self.n_padding),
             "weights": (self.n_layers, *learners, width, width),
             "biases": (self.n_layers, *learners, width),
             "gains": (self.n_layers, *learners, width * self.batch_norm),
@@ -103,7 +107,7 @@ class Weights:
 
     def _as_network(self, bag: int) -> dict[str, Tensor]:
         return {
-            "input_weights": self.input_weights[bag].permute(2, 0, 1),
+            "input_weights": self.input_weights[bag].permute(2, 0, 1)[: self.shape.n_channels],
             "weights": self.weights[:, bag].transpose(0, 1),
             "biases": self.biases[:, bag].transpose(0, 1),
             "heads": self.heads[bag].mT,

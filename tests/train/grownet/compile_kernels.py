@@ -38,7 +38,10 @@ def main(capability, *shapes):
         n_layers, width, n_rows = map(int, shape.split(","))
         weights = Weights.zeros(Shape(1, 1, n_layers, width, n_channels=1, n_raw=1), "cpu")
         chain, shares = FusedChain(weights, True, n_rows, cuda), torch.zeros(1, n_rows, width)
-        chain.backward(chain.forward(shares, shares, None, training=True), weights.zeros_like())
+        chain.backward(
+            chain.forward(shares, shares, torch.ones(1, 1, n_rows, width, dtype=torch.uint8), training=True),
+            weights.zeros_like(),
+        )
         print(max(kernel.metadata.shared for kernel in compiled[-2:]), flush=True)
 
 

@@ -93,6 +93,8 @@ def launch(*arguments):
 
 
 FUSED = SimpleNamespace(
+    HAS_CHAIN=True,
+    HAS_PASSES=False,
     serves=lambda *shape: True,
     **dict.fromkeys(("look_up", "look_up_backward", "update", "chain_forward", "chain_backward"), launch),
 )

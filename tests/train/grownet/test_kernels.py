@@ -1,12 +1,19 @@
 """Each fused kernel against its plain twin. With no GPU, Triton's interpreter runs the GPU kernels."""
 
+import numba
+import numpy as np
 import pytest
 import torch
 from grownet_cases import kernels_and_device
+from hypothesis import given, settings
+from hypothesis.strategies import integers, sampled_from
 from torch.testing import assert_close
 
-from growboost.train.grownet.chain import FusedChain, PlainChain
-from growboost.train.grownet.kernels import BETA1, BETA2, BLOCK, EPSILON, plain
+from growboost.train.grownet.chain import FusedChain
+from growboost.train.grownet.kernels import BETA1, BETA2, BLOCK, EPSILON, LANES, plain
+from growboost.train.grownet.kernels.products import add_product, add_transposed_product
+from growboost.train.grownet.learners import make_learners
+from growboost.train.grownet.sparse import SparseLearners
 from growboost.train.grownet.weights import Shape, Weights
 
 
@@ -17,37 +24,68 @@ def backend(request):
 
 
 @pytest.mark.parametrize(
-    ("n_bags", "n_learners", "n_layers", "width", "n_rows", "stacking"),
+    ("n_bags", "n_learners", "n_layers", "width", "n_rows", "n_channels", "n_raw", "stacking"),
     [
-        (1, 1, 1, 16, 4, True),
-        (1, 3, 2, 16, 36, True),  # Just past a tile.
-        (2, 3, 2, 48, 28, True),
-        (1, 2, 4, 32, 32, True),
-        (3, 2, 2, 16, 12, False),
-        (1, 2, 2, 128, 8, True),
-        (1, 3, 2, 2, 1, True),
-        (2, 2, 3, 23, 17, True),
+        (1, 1, 1, 16, 1, 16, 1, True),
+        (1, 3, 2, 16, 65, 80, 7, True),  # Just past a tile, and past a word of channels.
+        (2, 3, 2, 48, 28, 112, 1, True),
+        (1, 2, 4, 32, 64, 32, 70, True),
+        (3, 2, 2, 16, 12, 16, 16, False),
+        (1, 2, 1, 128, 9, 48, 2, True),
+        (1, 3, 2, 2, 1, 16, 1, True),
+        (2, 2, 3, 23, 17, 16, 3, True),
     ],
 )
-def test_chain_matches_the_plain_twin(backend, n_bags, n_learners, n_layers, width, n_rows, stacking):
+def test_learners_match_the_plain_twin(
+    backend, n_bags, n_learners, n_layers, width, n_rows, n_channels, n_raw, stacking
+):
     kernels, device = backend
-    if not kernels.serves(width, n_layers, n_rows):
-        pytest.skip("The plain twin serves this size.")
-    weights = Weights.zeros(Shape(n_bags, n_learners, n_layers, width, n_channels=1, n_raw=1), device)
+    weights = Weights.zeros(Shape(n_bags, n_learners, n_layers, width, n_channels, n_raw), device)
     weights.flat.normal_(std=width**-0.5)
     weights.weights[0] *= stacking
-    shares = torch.randn(n_bags, n_rows, n_learners * width, device=device)
-    previous = torch.rand(n_bags, n_rows, width, device=device)
-    mask, upstream = torch.randn(2, n_bags, n_learners, n_rows, width, device=device)
+    x = torch.randn(n_bags, n_rows, n_channels, device=device).relu()
+    previous = torch.randn(n_bags, n_rows, width, device=device).relu()
+    mask = torch.rand(n_bags, n_learners, n_rows, width, device=device) < 0.7
+    upstream = torch.randn(n_bags, n_rows, n_raw, device=device)
 
-    def run(chain):
-        gradient = weights.zeros_like()
-        dropped = chain.forward(shares.clone(), previous, mask, training=True).clone()
-        return dropped, chain.hidden, chain.backward(upstream.clone(), gradient), gradient.flat
+    def run(module):
+        learners, gradient, d_x = make_learners(weights, stacking, n_rows, module), weights.zeros_like(), x + torch.nan
+        learners.mask.copy_(mask)
+        for _ in range(2):  # The second pass finds what the first left behind.
+            raw = learners.forward(x, previous, training=True).clone()
+            hidden = [learners.hidden(layer).clone() for layer in range(n_layers)]
+            learners.backward(upstream, gradient, d_x)
+        return raw, hidden, d_x, gradient.flat
 
-    actual, expected = run(FusedChain(weights, stacking, n_rows, kernels)), run(PlainChain(weights, stacking))
+    actual, expected = run(kernels), run(plain)
     assert expected[3].abs().max() > 0.1
     assert_close(actual, expected, rtol=1e-4, atol=1e-4)
+
+
+def test_each_device_has_kernels_for_the_default_shape(backend):
+    kernels, device = backend
+    learners = make_learners(Weights.zeros(Shape(1, 2, 1, 64, 16, 1), device), True, 8, kernels)
+    assert isinstance(learners, SparseLearners) or isinstance(learners._chain, FusedChain)
+
+
+@numba.njit
+def both_products(out, transposed_out, a, b, c):
+    add_product(out, a, b)
+    add_transposed_product(transposed_out, a, c)
+
+
+@settings(max_examples=60, deadline=None, derandomize=True)
+@given(integers(1, 140), integers(1, 140), integers(1, 9), sampled_from([0, 0.05, 0.5, 1]))
+def test_products_skip_zeros_and_padding(n_rows, n_inner, n_pieces, density):
+    rng = np.random.default_rng([n_rows, n_inner])
+    a = np.full((n_rows, n_inner + -n_inner % LANES), np.nan, np.float32)
+    real = a[:, :n_inner]
+    real[:] = rng.integers(-3, 4, real.shape) * (rng.random(real.shape) < density)
+    b, c = (rng.integers(-3, 4, (size, n_pieces * LANES)).astype(np.float32) for size in (n_inner, n_rows))
+    out, transposed_out = c.copy(), b.copy()
+    both_products(out, transposed_out, a, b, c)
+    assert np.array_equal(out, c + real @ b)
+    assert np.array_equal(transposed_out, b + real.T @ c)
 
 
 @pytest.mark.parametrize(("n_bags", "n_rows", "n_channels"), [(1, 1, 1), (1, 37, 7), (3, 19, 33)])

@@ -34,7 +34,7 @@ def test_a_unit_that_fires_only_outside_the_sample_is_kept():
     learner.heads.fill_(1)
     learner.boost_rates.fill_(1)
     # The last channel is 1 for the rarest level and 0 for the rest. One unit answers it, one barely, and one never.
-    learner.input_weights[0, 0, :, -1] = torch.tensor([1, 0.01, -1])
+    learner.input_weights[0, 0, :, setup.embedding.n_channels - 1] = torch.tensor([1, 0.01, -1])
     levels = table.positions[:-1, -1]
     sample = torch.from_numpy(table.positions[:-1][levels < levels.max()])
     cut = cut_idle_units(setup, ensemble.values.followed_by(learner), sample, table.positions[:-1])

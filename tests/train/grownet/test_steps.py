@@ -96,7 +96,8 @@ def test_correction_takes_the_gradient_of_the_loss(case):
 
     def row_losses(weights):
         x = embed(setup.embedding, weights, positions * step.known)
-        return setup.loss(boosted(weights, outputs_of(setup.recipe, weights, x, mask=step.mask)[0]), y)
+        mask = step.learners.mask / (1 - setup.recipe.dropout)
+        return setup.loss(boosted(weights, outputs_of(setup.recipe, weights, x, mask=mask)[0]), y)
 
     check(step, case[2], row_losses)
 

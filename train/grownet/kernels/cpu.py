@@ -1,41 +1,18 @@
 """The kernels in numba. No result depends on the number of threads."""
 
-from collections.abc import Callable
-from typing import Any
-
-import numba
 import numpy as np
 from numba import prange
-from torch import Tensor
 
-from growboost.models import LEAKY_SLOPE
 from growboost.train.grownet.kernels import BETA1, BETA2, BLOCK, EPSILON
-from growboost.train.grownet.kernels.simd import LANES, add_product
+from growboost.train.grownet.kernels.compiler import inner, kernel
 
-# torch's idle OpenMP threads spin. Sharing its pool puts them to work, where a second pool would compete with them.
-numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # type: ignore[attr-defined]
-
-TILE = 32  # Rows that go through the chain together.
+HAS_CHAIN, HAS_PASSES = False, True
 CHANNELS = 16  # Channels whose gradients one thread adds up together: a cache line.
-ZERO, ONE, SLOPE = np.float32(0), np.float32(1), np.float32(LEAKY_SLOPE)
+ZERO, ONE = np.float32(0), np.float32(1)
 TINY = np.float32(1e-18)  # Values that decay below this become zero, before they become slow subnormal numbers.
 
 
-def serves(d_hidden: int, n_layers: int, n_rows: int) -> bool:
-    return d_hidden % LANES == 0 and n_rows % 4 == 0
-
-
-def _kernel(function: Callable[..., None]) -> Callable[..., None]:
-    """Compile `function` of arrays, and return it as a function of tensors."""
-    compiled = numba.njit(cache=True, parallel=True, error_model="numpy", fastmath={"contract", "nsz"})(function)
-
-    def call(*arguments: Any) -> None:
-        compiled(*[value.numpy() if isinstance(value, Tensor) else value for value in arguments])
-
-    return call
-
-
-@_kernel
+@kernel
 def look_up(table: np.ndarray, positions: np.ndarray, source: np.ndarray, base: np.ndarray, x: np.ndarray) -> None:
     n_bags, n_rows, n_channels = x.shape
     for job in prange(n_bags * n_rows):
@@ -49,7 +26,7 @@ def look_up(table: np.ndarray, positions: np.ndarray, source: np.ndarray, base: 
             x[bag, row, channel] = lower + fraction * (upper - lower)
 
 
-@_kernel
+@kernel
 def look_up_backward(
     d_table: np.ndarray, positions: np.ndarray, source: np.ndarray, base: np.ndarray, d_x: np.ndarray
 ) -> None:
@@ -70,7 +47,7 @@ def look_up_backward(
                     d_table[np.uint32(base[bag, channel] + lower + (fraction > 0))] += share
 
 
-@_kernel
+@kernel
 def update(
     values: np.ndarray,
     gradient: np.ndarray,
@@ -92,123 +69,6 @@ def update(
             average[i] = _flush(average[i] + np.float32(averaging) * (value - average[i]))
 
 
-@numba.njit(cache=True)
+@inner
 def _flush(value: np.float32) -> np.float32:
     return ZERO if abs(value) < TINY else value
-
-
-@_kernel
-def chain_forward(
-    shares: np.ndarray,
-    previous: np.ndarray,
-    weights: np.ndarray,
-    biases: np.ndarray,
-    mask: np.ndarray,
-    inputs: np.ndarray,
-    hidden: np.ndarray,
-    dropped: np.ndarray,
-    carry: float,
-) -> None:
-    n_layers, n_bags, n_learners, n_rows, _ = inputs.shape
-    n_tiles = (n_rows + TILE - 1) // TILE
-    for job in prange(n_bags * n_tiles):
-        bag, tile = divmod(np.intp(job), n_tiles)
-        rows = slice(tile * TILE, (tile + 1) * TILE)
-        last = previous[bag, rows]
-        for k in range(n_learners):
-            _scale(inputs[0, bag, k, rows], last, np.float32(carry))
-            last = hidden[bag, k, rows]
-            for layer in range(n_layers):
-                out = last if layer == n_layers - 1 else inputs[layer + 1, bag, k, rows]
-                _start(out, biases[layer, bag, k], shares[bag, rows], k, layer == 0)
-                add_product(out, inputs[layer, bag, k, rows], weights[layer, bag, k])
-                _activate(out, ZERO if layer == n_layers - 1 else SLOPE)
-            _multiply(dropped[bag, k, rows], last, mask[bag, k, rows])
-
-
-@_kernel
-def chain_backward(
-    d_dropped: np.ndarray,
-    weights: np.ndarray,
-    mask: np.ndarray,
-    inputs: np.ndarray,
-    hidden: np.ndarray,
-    deltas: np.ndarray,
-    d_shares: np.ndarray,
-) -> None:
-    n_layers, n_bags, n_learners, n_rows, width = inputs.shape
-    n_tiles = (n_rows + TILE - 1) // TILE
-    transposed = np.empty(weights.shape, np.float32)
-    for matrix in prange(n_layers * n_bags * n_learners):
-        _transpose(transposed.reshape(-1, width, width)[matrix], weights.reshape(-1, width, width)[matrix])
-    for job in prange(n_bags * n_tiles):
-        bag, tile = divmod(np.intp(job), n_tiles)
-        rows = slice(tile * TILE, (tile + 1) * TILE)
-        for k in range(n_learners - 1, -1, -1):
-            delta = deltas[n_layers - 1, bag, k, rows]
-            _multiply(delta, d_dropped[bag, k, rows], mask[bag, k, rows])
-            if k + 1 < n_learners:
-                add_product(delta, deltas[0, bag, k + 1, rows], transposed[0, bag, k + 1])
-            _activate_backward(delta, hidden[bag, k, rows], ZERO)
-            for layer in range(n_layers - 1, 0, -1):
-                above, delta = delta, deltas[layer - 1, bag, k, rows]
-                _clear(delta)
-                add_product(delta, above, transposed[layer, bag, k])
-                _activate_backward(delta, inputs[layer, bag, k, rows], SLOPE)
-            _place(d_shares[bag, rows], k, delta)
-
-
-# The loops below take contiguous (rows, width) tiles. As functions of their own they compile quickly, and vectorise.
-
-
-@numba.njit(cache=True)
-def _start(out: np.ndarray, bias: np.ndarray, shares: np.ndarray, k: int, first_layer: bool) -> None:
-    width = out.shape[1]
-    for row in range(len(out)):
-        for unit in range(width):
-            out[row, unit] = bias[unit] + shares[row, np.uintp(k * width + unit)] if first_layer else bias[unit]
-
-
-@numba.njit(cache=True)
-def _place(d_shares: np.ndarray, k: int, delta: np.ndarray) -> None:
-    width = delta.shape[1]
-    for row in range(len(delta)):
-        for unit in range(width):
-            d_shares[row, np.uintp(k * width + unit)] = delta[row, unit]
-
-
-@numba.njit(cache=True)
-def _transpose(out: np.ndarray, matrix: np.ndarray) -> None:
-    for row in range(len(out)):
-        for column in range(len(out)):
-            out[row, column] = matrix[column, row]
-
-
-@numba.njit(cache=True)
-def _clear(out: np.ndarray) -> None:
-    for i in range(out.size):
-        out.flat[i] = 0
-
-
-@numba.njit(cache=True)
-def _scale(out: np.ndarray, values: np.ndarray, factor: np.float32) -> None:
-    for i in range(out.size):
-        out.flat[i] = values.flat[i] * factor
-
-
-@numba.njit(cache=True)
-def _multiply(out: np.ndarray, left: np.ndarray, right: np.ndarray) -> None:
-    for i in range(out.size):
-        out.flat[i] = left.flat[i] * right.flat[i]
-
-
-@numba.njit(cache=True)
-def _activate(out: np.ndarray, slope: np.float32) -> None:
-    for i in range(out.size):
-        out.flat[i] *= ONE if out.flat[i] > 0 else slope
-
-
-@numba.njit(cache=True)
-def _activate_backward(delta: np.ndarray, output: np.ndarray, slope: np.float32) -> None:
-    for i in range(delta.size):
-        delta.flat[i] *= ONE if output.flat[i] > 0 else slope

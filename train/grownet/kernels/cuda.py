@@ -10,11 +10,12 @@ from torch import Tensor
 from growboost.models import LEAKY_SLOPE
 from growboost.train.grownet.kernels import BETA1, BETA2, BLOCK, EPSILON
 
+HAS_CHAIN, HAS_PASSES = True, False
 MAX_LAYERS = 4  # Layers are unrolled, and each takes a second or more to compile.
 FIXED_POINT = 2.0**40  # Atomic sums of integers, unlike those of floats, do not depend on their order.
 
 
-def serves(d_hidden: int, n_layers: int, n_rows: int) -> bool:
+def serves(d_hidden: int, n_layers: int) -> bool:
     """A layer's weights must fit in shared memory: 99 KB or more since Ampere, but 64 KB before it and on AMD."""
     is_small = torch.cuda.is_available() and (torch.version.hip or torch.cuda.get_device_capability() < (8, 0))
     return n_layers <= MAX_LAYERS and d_hidden <= (64 if is_small else 128)
@@ -199,7 +200,7 @@ def _chain_forward(  # type: ignore[no-untyped-def]
             h = tl.where(z > 0, z, z * (0.0 if layer == LAYERS - 1 else SLOPE))
         cells = ((bag * n_learners + k) * n_rows + rows) * WIDTH + units
         tl.store(hidden_ptr + cells, h, in_tile)
-        tl.store(dropped_ptr + cells, h * tl.load(mask_ptr + cells, in_tile, 0.0), in_tile)
+        tl.store(dropped_ptr + cells, h * tl.load(mask_ptr + cells, in_tile, 0).to(tl.float32), in_tile)
 
 
 @triton.jit(do_not_specialize=["n_bags", "n_learners", "n_rows"])
@@ -229,7 +230,7 @@ def _chain_backward(  # type: ignore[no-untyped-def]
     for later in range(n_learners):
         k = n_learners - 1 - later
         cells = ((bag * n_learners + k) * n_rows + rows) * WIDTH + units
-        delta += tl.load(d_dropped_ptr + cells, in_tile, 0.0) * tl.load(mask_ptr + cells, in_tile, 0.0)
+        delta += tl.load(d_dropped_ptr + cells, in_tile, 0.0) * tl.load(mask_ptr + cells, in_tile, 0).to(tl.float32)
         delta = tl.where(tl.load(hidden_ptr + cells, in_tile, 0.0) > 0, delta, 0.0)
         for layer in tl.static_range(LAYERS - 1, -1, -1):
             matrix = (layer * n_bags + bag) * n_learners + k

@@ -5,6 +5,8 @@ from torch import Tensor
 
 from growboost.train.grownet.kernels import BETA1, BETA2, BLOCK, EPSILON
 
+HAS_CHAIN, HAS_PASSES = False, False
+
 
 def look_up(table: Tensor, positions: Tensor, source: Tensor, base: Tensor, x: Tensor) -> None:
     """Set each channel of `x` to `table` at its base plus its feature's position, interpolated between slots.

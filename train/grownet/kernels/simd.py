@@ -1,81 +1,115 @@
-"""A small matrix product for numba that keeps its sums in vector registers.
+"""Vectors of floats for numba, whose own loops keep their sums in memory and not in registers.
 
-The chain's products are too small for a BLAS call to pay, and numba's own loops keep their sums in memory. LLVM lowers
-the 16-float vectors below to whatever the processor has.
+A vector is one or more pieces of `LANES` floats, which LLVM lowers to whatever the processor has. Nothing here checks
+an index.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
-from numba import njit, types
+from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-LANES = 16
-_intrinsic: Any = intrinsic  # Its own annotations miscount the arguments of a call.
-_FLOATS = ir.VectorType(ir.FloatType(), LANES)
+from growboost.train.grownet.kernels import LANES
+
+_intrinsic: Any = intrinsic(prefer_literal=True)
+_PIECE, _LINE, _WORD = ir.VectorType(ir.FloatType(), LANES), ir.VectorType(ir.FloatType(), 4), ir.IntType(64)
 
 
-class _Vector(types.Type):
+class _Piece(types.Type):
     pass
 
 
-_vector = _Vector("float32x16")
-register_model(_Vector)(lambda manager, numba_type: models.PrimitiveModel(manager, numba_type, _FLOATS))
+_piece = _Piece(f"float32x{LANES}")
+register_model(_Piece)(lambda manager, numba_type: models.PrimitiveModel(manager, numba_type, _PIECE))
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    """The address of `matrix[row, column]`, the first three arguments, with no check or wrap-around of the indices."""
-    matrix = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return cgutils.get_item_pointer(context, builder, signature.args[0], matrix, arguments[1:3])
-
-
-@_intrinsic
-def _load(_: Any, matrix: Any, row: Any, column: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments)
-        return builder.load(builder.bitcast(address, _FLOATS.as_pointer()), align=4)
-
-    return _vector(matrix, types.intp, types.intp), generate
+def _address(context: Any, builder: Any, kind: Any, matrix: Any, place: Sequence[Any], vector: Any) -> Any:
+    """Where a `vector` lies that starts at the row and column `place`."""
+    first = cgutils.get_item_pointer(context, builder, kind, context.make_array(kind)(context, builder, matrix), place)
+    return builder.bitcast(first, vector.as_pointer())
 
 
 @_intrinsic
-def _store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments)
-        builder.store(arguments[3], builder.bitcast(address, _FLOATS.as_pointer()), align=4)
+def load(_: Any, matrix: Any, row: Any, column: Any, n_pieces: Any) -> Any:
+    """`matrix[row, column : column + n_pieces * LANES]`. `n_pieces` is a constant."""
+    vector = types.UniTuple(_piece, n_pieces.literal_value)
 
-    return types.void(matrix, types.intp, types.intp, _vector), generate
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = _address(context, builder, matrix, arguments[0], arguments[1:3], _PIECE)
+        pieces = [builder.load(builder.gep(first, [_WORD(index)]), align=4) for index in range(len(vector))]
+        return cgutils.pack_array(builder, pieces)
+
+    return vector(matrix, types.intp, types.intp, n_pieces), generate
 
 
 @_intrinsic
-def _scale_add(_: Any, matrix: Any, row: Any, column: Any, vector: Any, total: Any) -> Any:
-    """`matrix[row, column] * vector + total`."""
+def store(_: Any, matrix: Any, row: Any, column: Any, vector: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        first = _address(context, builder, matrix, arguments[0], arguments[1:3], _PIECE)
+        for index, piece in enumerate(cgutils.unpack_tuple(builder, arguments[3])):
+            builder.store(piece, builder.gep(first, [_WORD(index)]), align=4)
+
+    return types.void(matrix, types.intp, types.intp, vector), generate
+
+
+@_intrinsic
+def scale_add(_: Any, factor: Any, vector: Any, total: Any) -> Any:
+    """`factor * vector + total`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        scalar = builder.load(_address(context, builder, signature, arguments))
-        first = builder.insert_element(_FLOATS(ir.Undefined), scalar, ir.IntType(32)(0))
+        first = builder.insert_element(_PIECE(ir.Undefined), arguments[0], _WORD(0))
         repeated = builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
-        return builder.fadd(builder.fmul(repeated, arguments[3], flags=["contract"]), arguments[4], flags=["contract"])
+        pieces, totals = (cgutils.unpack_tuple(builder, argument) for argument in arguments[1:])
+        products = [builder.fmul(repeated, piece, flags=["contract"]) for piece in pieces]
+        sums = [builder.fadd(*pair, flags=["contract"]) for pair in zip(products, totals, strict=True)]
+        return cgutils.pack_array(builder, sums)
 
-    return _vector(matrix, types.intp, types.intp, _vector, _vector), generate
+    return vector(types.float32, vector, vector), generate
 
 
-@njit(cache=True)
-def add_product(out: np.ndarray, a: np.ndarray, b: np.ndarray) -> None:
-    """`out += a @ b`, all contiguous float32. `out` has a multiple of 4 rows and of `LANES` columns."""
-    for row in range(0, out.shape[0], 4):
-        for column in range(0, out.shape[1], LANES):
-            sum0, sum1 = _load(out, row, column), _load(out, row + 1, column)
-            sum2, sum3 = _load(out, row + 2, column), _load(out, row + 3, column)
-            for inner in range(b.shape[0]):
-                vector = _load(b, inner, column)
-                sum0 = _scale_add(a, row, inner, vector, sum0)
-                sum1 = _scale_add(a, row + 1, inner, vector, sum1)
-                sum2 = _scale_add(a, row + 2, inner, vector, sum2)
-                sum3 = _scale_add(a, row + 3, inner, vector, sum3)
-            _store(out, row, column, sum0)
-            _store(out, row + 1, column, sum1)
-            _store(out, row + 2, column, sum2)
-            _store(out, row + 3, column, sum3)
+@_intrinsic
+def nonzero_bits(_: Any, piece: Any) -> Any:
+    """A word whose bit i says that lane i is not zero."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        flags = builder.fcmp_unordered("!=", arguments[0], _PIECE(None))
+        return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), _WORD)
+
+    return types.uint64(_piece), generate
+
+
+@_intrinsic
+def lowest_bit(_: Any, word: Any) -> Any:
+    """The place of the lowest set bit of a word that has one."""
+    return types.intp(types.uint64), lambda _, builder, __, arguments: builder.cttz(arguments[0], cgutils.true_bit)
+
+
+@_intrinsic
+def words_on_stack(_: Any, count: Any) -> Any:
+    """A pointer to a constant `count` of uninitialised words, which last until the caller returns."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.alloca_once(builder, _WORD, size=count.literal_value)
+
+    return types.CPointer(types.uint64)(count), generate
+
+
+@_intrinsic
+def transpose_square(_: Any, out: Any, row: Any, column: Any, matrix: Any) -> Any:
+    """Copy the 4 x 4 values that start at `matrix[column, row]` to `out[row, column]`, transposed."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        target, top, left, source = arguments
+        below = [[builder.add(first, _WORD(offset)) for offset in range(4)] for first in (left, top)]
+        addresses = [_address(context, builder, matrix, source, [line, top], _LINE) for line in below[0]]
+        lines = [builder.load(address, align=4) for address in addresses]
+        halves = [ir.VectorType(ir.IntType(32), 4)(order) for order in ([0, 4, 1, 5], [2, 6, 3, 7])]
+        for _ in range(2):  # Interleaving twice transposes.
+            lines = [builder.shuffle_vector(lines[i], lines[i + 2], half) for i in (0, 1) for half in halves]
+        for line, values in zip(below[1], lines, strict=True):
+            builder.store(values, _address(context, builder, out, target, [line, left], _LINE), align=4)
+
+    return types.void(out, types.intp, types.intp, matrix), generate
