@@ -65,6 +65,8 @@ def arrange(columns: np.ndarray, bins: list[Bins]) -> Binned:
     for first in range(0, n_rows, step):
         last = min(first + step, n_rows)
         dense[first:last] = columns[dense_features, first:last].T
+        if not len(cells):  # Zeros that are never written to take no memory.
+            continue
         block = columns[sparse_features, first:last].T
         listed = block != commonest[is_sparse]
         starts[first + 1 : last + 1] = starts[first] + np.cumsum(listed.sum(axis=1))

@@ -75,6 +75,7 @@ def grow(
         if best_tree == n_trees:
             n_trees += 1
             sort_rows(binned.columns, nodes[end : end + 1], order, work.spare)
+            work.cursor[0] = 0  # Small trees then use the same few slots, and the rest never take memory.
             nodes[end].slot = free_slot(work, growing, np.int64(0))
             histogram.combine(work.pool[nodes[end].slot], work.pool[0], 0.0, work.pool[0])
         _add_children(nodes, starts, n_trees, best_tree, best_leaf, rules, n_refits)
