@@ -56,6 +56,8 @@ def train(
     """
     # torch's idle threads would spin for milliseconds, which on a busy machine starves the thread that they wait for.
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
+    # polars' allocator would hold what reading has freed for over a second, just as the trainer takes its own.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:100,muzzy_decay_ms:0")
     from growboost.cli.train_messages import Narrator, say_result
     from growboost.tables import ReadOptions
     from growboost.train.job import Job

@@ -26,7 +26,9 @@ def leaking_columns(schema: Schema, sample: Sample) -> list[str]:
     enough = np.count_nonzero(y != np.median(y, axis=0), axis=0) >= 10
 
     def leaks(name: str) -> bool:
-        steps = np.diff(y[features[name].arg_sort().to_numpy()], axis=0)
+        values = features[name]
+        order = values.to_numpy().argsort() if values.dtype.is_numeric() else values.arg_sort().to_numpy()
+        steps = np.diff(y.take(order, axis=0), axis=0)
         jumps = (steps != 0 if schema.classes else steps**2).sum(axis=0)
         return bool((enough & (jumps - unavoidable < (1 - EXPLAINED_SHARE) * by_chance)).any())
 

@@ -75,9 +75,10 @@ def pieces(chunk: Chunk, rows: np.ndarray) -> Iterator[Excerpt]:
 
 
 def in_memory_if_small(rows: Rows, schema: Schema) -> Rows:
+    """For rows that are read several times, and are no more than a sample."""
     if not isinstance(rows.features, StreamedFeatures) or len(rows) > sample_size(len(schema.columns)):
         return rows
-    return replace(rows, features=pl.concat(map(narrowed, rows.chunks()), how="vertical_relaxed"))
+    return replace(rows, features=narrowed(pl.concat(rows.chunks())))
 
 
 def _select(frame: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
