@@ -83,7 +83,7 @@ def against_catboost(study: Study) -> None:
 def against_one_network(study: Study) -> None:
     def row(table: SuiteTable) -> list:
         error, seconds, model = study.measure(table)
-        recipe = GrowNetSettings(**study.parameters).recipe(model.training.n_rows, model.schema)
+        recipe = GrowNetSettings(**study.parameters).recipe(model.training.n_rows, model.schema, table.part("train").x)
         n_outer = len(model.members[0].body.input_weights) + len(model.members[0].body.constant)
 
         def n_weights(n_learners: int, n_layers: int, width: int) -> int:

@@ -1,4 +1,4 @@
-"""How `growboost train` scales: with rows and columns, under a cap on memory, and over two processes. Linux only.
+"""How `growboost train` scales: with size and shape, under a cap on memory, and over two processes. Linux only.
 
 The made-up tables are Parquet parts of float32. They are fitted on one short, fixed schedule, so that only their
 size differs. The cap is RLIMIT_DATA, which counts all of the process's memory but files that it maps.
@@ -10,7 +10,7 @@ import resource
 import socket
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -59,8 +59,8 @@ def write_parts(folder: Path, n_rows: int, n_columns: int) -> Path:
     return folder
 
 
-def train_briefly(data: Path, cap: int | None = None) -> Measured:
-    return train(data, "y", *(f"--set={setting}" for setting in SHORT), cap=cap)
+def train_briefly(data: Path, *options: str, cap: int | None = None) -> Measured:
+    return train(data, "y", *options, *(f"--set={setting}" for setting in SHORT), cap=cap)
 
 
 def growth(folder: Path) -> None:
@@ -76,13 +76,52 @@ def growth(folder: Path) -> None:
     suite.print_table(["Table", "Seconds", "Time ratio", "MB as float32", "Peak MB", "Memory ratio"], rows)
 
 
+def shapes(folder: Path) -> None:
+    """Tables that are large in one way, each beside the same table with a tenth as much of it."""
+
+    def columns(count: int) -> pl.DataFrame:
+        return made_up(20_000, count, seed=1)
+
+    def categories(count: int) -> pl.DataFrame:
+        codes = np.random.default_rng(0).integers(count, size=1_000_000)
+        return made_up(len(codes), 10, seed=1).with_columns(shop=pl.format("shop {}", pl.Series(codes)))
+
+    def classes(count: int) -> pl.DataFrame:
+        table = made_up(200_000, 28, seed=1)
+        return table.with_columns(y=pl.format("class {}", pl.col("y").rank("ordinal") * count // (len(table) + 1)))
+
+    def queries(size: int) -> pl.DataFrame:
+        grades = (pl.col("y") - 8).clip(0, 4).round()
+        return made_up(200_000, 28, seed=1).with_columns(y=grades, query=pl.int_range(pl.len()) // size)
+
+    def measure(table: pl.DataFrame, *options: str) -> Measured:
+        table.write_parquet(folder / "table.parquet")
+        return train_briefly(folder / "table.parquet", *options)
+
+    def row(name: str, make: Callable[[int], pl.DataFrame], count: int, *options: str) -> list:
+        tenth, whole = (measure(make(size), *options) for size in (count // 10, count))
+        seconds, memory = whole.seconds - start_up.seconds, whole.peak_bytes - start_up.peak_bytes
+        return [name.format(f"{count:,}"), seconds, seconds / (tenth.seconds - start_up.seconds), memory / MB]
+
+    start_up = [measure(made_up(100, 28, seed=1)) for _ in range(2)][-1]  # The first compiles, on a new machine.
+    cases = [
+        ("20,000 rows of {} columns", columns, 2_000),
+        ("A million rows with {} categories", categories, 100_000),
+        ("200,000 rows of {} classes", classes, 500),
+        ("200,000 rows in queries of {}", queries, 1_000, "--group=query"),
+        ("200,000 rows in queries of {}, lambdarank", queries, 1_000, "--group=query", "--loss=lambdarank"),
+    ]
+    print("\nBeyond start-up:")
+    suite.print_table(["Table", "Seconds", "Over a tenth as many", "Peak MB"], (row(*case) for case in cases))
+
+
 def capped(folder: Path, cap: int) -> None:
     # polars' allocator would keep freed address space, which RLIMIT_DATA counts and a container's limit does not.
     os.environ["_RJEM_MALLOC_CONF"] = "retain:false"
     n_columns = 200
     n_rows = -(-2 * cap // (4 * n_columns))
     data, test = write_parts(folder, n_rows, n_columns), made_up(50_000, n_columns, seed=0)
-    runs = {"None": train_briefly(data), f"{cap / MB:,.0f} MB": train_briefly(data, cap)}
+    runs = {"None": train_briefly(data), f"{cap / MB:,.0f} MB": train_briefly(data, cap=cap)}
     errors = [
         float(np.sqrt(np.mean((run.predictor.predict(test) - test["y"].to_numpy()) ** 2))) for run in runs.values()
     ]
@@ -110,12 +149,13 @@ def two_processes(folder: Path, table: suite.SuiteTable, n_seeds: int) -> None:
 
 def main() -> None:
     parser = suite.parser(__doc__)
-    parser.add_argument("--only", choices=["growth", "cap", "processes"])
+    parser.add_argument("--only", choices=["growth", "shapes", "cap", "processes"])
     parser.add_argument("--cap", type=int, default=1000, help="in MB, the process's own start-up included")
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     checks = {
         "growth": growth,
+        "shapes": shapes,
         "cap": lambda folder: capped(folder, int(arguments.cap * MB)),
         "processes": lambda folder: two_processes(
             folder, suite.load_tables(arguments.data)["california_houses"], arguments.seeds

@@ -5,6 +5,7 @@ python benchmarks/step.py [--device cuda]
 
 import argparse
 from collections.abc import Callable
+from contextlib import nullcontext
 
 import numpy as np
 import polars as pl
@@ -19,9 +20,9 @@ from growboost.train.grownet.device import describe, kernels_for, pick_device, t
 from growboost.train.grownet.embedding import Embedding
 from growboost.train.grownet.encoded import encode
 from growboost.train.grownet.recipe import Recipe
-from growboost.train.grownet.settings import GrowNetSettings
 from growboost.train.grownet.source import RowSource
 from growboost.train.grownet.steps import Correction, Setup
+from growboost.train.grownet.threads import Threads, tuned_threads
 from growboost.train.grownet.weights import new_learner
 from growboost.train.losses.classification import BinaryLogLoss
 from growboost.train.problem import Problem, Rows
@@ -78,15 +79,19 @@ def our_step(recipe: Recipe, device: torch.device) -> float:
     y = (x.to_numpy()[:, :2].prod(1, keepdims=True) + rng.normal(size=(N_ROWS, 1)) > 0).astype(float)
     schema = Schema("binary", ("y",), tuple(Column(name, "number") for name in x.columns), classes=(0, 1))
     rows, loss, kernels = Rows(x, y, None, None, np.arange(N_ROWS)), BinaryLogLoss(), kernels_for(device, Listener())
-    with training_on(device, Listener()):
+    on_cpu = device.type == "cpu"
+    with training_on(device, Listener()), tuned_threads() if on_cpu else nullcontext(Threads()) as threads:
         embedding = Embedding(Problem(schema, rows, None, rows), recipe, N_ROWS, kernels, device)
-        setup = Setup(recipe, loss, embedding, kernels, device, recipe.batch_size, N_ROWS / recipe.batch_size)
+        setup = Setup(
+            recipe, loss, embedding, kernels, device, recipe.batch_size, N_ROWS / recipe.batch_size, 1.0, threads
+        )
         ensemble = empty_ensemble(setup, torch.zeros(1), seed=0)
         for _ in range(recipe.max_learners):
             learner = new_learner(ensemble.values.shape, True, 1.0, torch.default_generator)
             ensemble = ensemble.followed_by(learner.copy(device))
         source = RowSource(encode(rows, embedding.blank, schema, loss, 1.0), recipe.batch_size, 1, device)
         descent, step = Descent(source, rng, 1.0), Correction(setup, ensemble, 0.3)
+        descent.run(step, np.full(500, recipe.learning_rate), lambda _: None)  # Trained units fire less often.
         rates = np.full(BLOCK_STEPS * (40 if device.type == "cuda" else 2), 1e-4)
         return seconds(lambda: descent.run(step, rates, lambda _: None), device) / len(rates)
 
@@ -114,13 +119,12 @@ def main() -> None:
     n_rows = 2048 if device.type == "cuda" else 256
     paper_shape = {"max_learners": 40, "d_hidden": 16, "n_layers": 2, "batch_size": n_rows}
     cases = {
-        "40 learners of 16, no embedding": GrowNetSettings(**paper_shape, d_embedding=0),
-        "40 learners of 16": GrowNetSettings(**paper_shape),
-        "The default shape": GrowNetSettings(batch_size=n_rows),
+        "40 learners of 16, no embedding": Recipe(**paper_shape, d_embedding=0),
+        "40 learners of 16": Recipe(**paper_shape),
+        "The default shape": Recipe(batch_size=n_rows),
     }
 
-    def row(name: str, settings: GrowNetSettings) -> list:
-        recipe = settings.recipe(N_ROWS, Schema("binary", ("y",)))
+    def row(name: str, recipe: Recipe) -> list:
         ours, eager, products = (job(recipe, device) for job in (our_step, eager_step, products_alone))
         return [name, 1e3 * ours, 1e3 * eager, eager / ours, ours / products]
 

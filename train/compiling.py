@@ -1,9 +1,21 @@
-"""Telling the user when numba has to compile, which it does once on each machine."""
+"""Keeping numba's compiled code on disk, and telling the user when there is none yet."""
 
+import hashlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any
 
+import numba
 from numba.core import event
+
+
+def compile_once(function: Callable[..., Any], **options: Any) -> Any:
+    """Compile `function` at its first call on this machine, and again when any file in its folder has changed."""
+    # numba names its cache after the function, and would not notice a change in another file's callee.
+    function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
+    return numba.njit(cache=True, **options)(function)
 
 
 @contextmanager
@@ -21,3 +33,8 @@ def on_first_compile(action: Callable[[], None]) -> Iterator[None]:
 
     with event.install_listener("numba:compile", Watcher()):
         yield
+
+
+@cache
+def _digest(folder: Path) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(folder.glob("*.py")))).hexdigest()[:12]

@@ -12,12 +12,14 @@ FEWEST_ORDERED_VALUES = 5
 
 def infer_task(labels: pl.Series) -> tuple[Task, str]:
     """Return the task, and the reason for it in words that follow the target's name."""
+    if labels.dtype.is_float() and (labels != labels.floor()).any():
+        return "regression", "holds numbers"
     counts = labels.drop_nulls().rename("value").value_counts().sort("value")
     n_values = len(counts)
     if not labels.dtype.is_numeric():
         return classification_task(n_values), f"holds {n_values:,} labels"
     values = counts["value"].to_numpy().astype(np.float64)
-    if n_values < 2 or (values != np.floor(values)).any():
+    if n_values < 2:
         return "regression", "holds numbers"
     if n_values > MANY_VALUES:
         return "regression", f"holds {n_values:,} different whole numbers"

@@ -8,6 +8,8 @@ from typing import TypeVar
 
 import numba
 
+from growboost.models.container import usable_cores
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
@@ -15,8 +17,8 @@ _NUMBA_POOL = threading.Lock()  # numba's fallback pool aborts the process if tw
 
 
 def count_threads(n_jobs: int | None) -> int:
-    """Read `n_jobs` as scikit-learn does: -1 is every core, -2 all but one. `NUMBA_NUM_THREADS` caps it."""
-    cores: int = numba.config.NUMBA_NUM_THREADS  # type: ignore[attr-defined]
+    """Read `n_jobs` as scikit-learn does: -1 is every core, -2 all but one. `NUMBA_NUM_THREADS` and a quota cap it."""
+    cores: int = min(numba.config.NUMBA_NUM_THREADS, usable_cores())  # type: ignore[attr-defined]
     n_jobs = n_jobs or 1
     return min(n_jobs, cores) if n_jobs > 0 else max(1, cores + 1 + n_jobs)
 

@@ -53,7 +53,7 @@ def curve_basis(curve: Curve, positions: np.ndarray, signals: np.ndarray) -> np.
     ramps = (slots - np.arange(1, len(slots) - 1)[:, None]).clip(0, 1)
     ramps -= (ramps @ shares)[:, None]
     height = _height(np.vander(trend(curve)[1:], 3), counts[1:], sums[1:])
-    return np.vstack([trend(curve), line, np.arange(len(slots)) == 0, height * ramps])
+    return np.vstack([trend(curve), line, np.arange(len(slots)) == 0, height * ramps], dtype=np.float32)
 
 
 def level_height(codes: np.ndarray, signals: np.ndarray, n_slots: int) -> float:

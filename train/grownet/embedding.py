@@ -82,7 +82,7 @@ class Embedding:
         self.kernels.look_up_backward(self._d_table, positions, self._source, self._base, d_x)
         if self.n_curve_values:
             d_curves = self._curves(self._d_table[: self.n_curve_values])
-            torch.bmm(d_curves, self._basis_transposed, out=self._curves(gradient.curves))
+            torch.bmm(d_curves, self._basis.mT, out=self._curves(gradient.curves))
         if self.n_level_values:
             torch.mul(self._d_table[self.n_curve_values :], self._heights, out=gradient.levels)
 
@@ -142,7 +142,6 @@ class Embedding:
         self._source = torch.tensor(source, dtype=torch.int32, device=device)
         self._base = torch.tensor(np.hstack(base), dtype=torch.int32, device=device).contiguous()
         self._basis = torch.from_numpy(basis).to(device)
-        self._basis_transposed = self._basis.mT.contiguous()
         self._table = torch.tensor(np.concatenate(fixed), dtype=torch.float32, device=device)
         self._table_curves = self._curves(self._table[: self.n_curve_values])
         self._table_levels = self._table[self.n_curve_values : n_learned]

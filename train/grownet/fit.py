@@ -78,9 +78,9 @@ class _Trainer:
 
     @contextmanager
     def on_tuned_threads(self) -> Iterator[None]:
-        """Dense learners work in torch, and leave the threads to it."""
+        """Dense learners and heavy losses work in torch, and leave the threads to it."""
         setup, recipe = self.setup, self.setup.recipe
-        is_tunable = is_sparse(recipe.d_hidden, recipe.batch_norm, setup.kernels)
+        is_tunable = is_sparse(recipe.d_hidden, recipe.batch_norm, setup.kernels) and setup.loss.is_light
         with tuned_threads() if is_tunable else nullcontext(setup.threads) as threads:
             self.setup = replace(setup, threads=threads)
             yield

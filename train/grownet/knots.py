@@ -3,15 +3,20 @@
 A number's knots take the slots from 1 on, and a value between two knots falls between their slots.
 """
 
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import polars as pl
+import torch
 
-from growboost.models import Curve, Encoder, Schema
+from growboost.models import Curve, Encoder, Number, Schema
+from growboost.models.container import usable_cores
 from growboost.train.features import category_codes, number_values
 
 TAIL_SHARES = np.array([0.001, 0.004, 0.996, 0.999])  # Extra knots, so that an outlier does not flatten its whole bin.
 MAX_KNOT = 1e18  # In units of a column's spread. Two knots' difference must stay well within float32.
 MIN_GAP = 1e-18
+FEWEST_THREADED_ROWS = 4_000
 
 
 def place_knots(values: np.ndarray, n_bins: int) -> tuple[float, float, np.ndarray]:
@@ -41,9 +46,14 @@ def curve_positions(curve: Curve, values: np.ndarray) -> np.ndarray:
 def find_positions(encoder: Encoder, schema: Schema, features: pl.DataFrame, dtype: type = np.float32) -> np.ndarray:
     """Return (n_rows, n_features): the numbers' positions, then the categories'."""
     positions: np.ndarray = np.empty((len(encoder.numbers) + len(encoder.categories), features.height), dtype)
-    for index, number in enumerate(encoder.numbers):
+
+    def place(index: int, number: Number) -> None:
         assert number.curve is not None
         positions[index] = curve_positions(number.curve, number_values(number, schema, features))
+
+    with ThreadPoolExecutor(min(torch.get_num_threads(), usable_cores())) as threads:
+        spread = threads.map if features.height >= FEWEST_THREADED_ROWS else map
+        list(spread(place, range(len(encoder.numbers)), encoder.numbers))
     for index, category in enumerate(encoder.categories, len(encoder.numbers)):
         positions[index] = category_codes(features[schema.categorical[category.column].name], category.levels)
     return positions.T

@@ -53,40 +53,45 @@ class Recipe:
         }
 
 
-def preset_recipe(preset: str, n_rows: int, schema: Schema) -> Recipe:
+def preset_recipe(preset: str, n_rows: int, n_curves: int, schema: Schema) -> Recipe:
+    """`n_curves` counts the numeric columns that have more than two values."""
     if preset == "paper":
         return _paper(len(schema.columns), schema.task == "ranking")
-    recipe = _sized(n_rows)
+    recipe = _sized(n_rows, n_curves)
     if schema.quantiles:  # The model would take dropout's noise for the target's, and widen its intervals.
         recipe = replace(recipe, dropout=0.0, gap_dropout=0.0)
     if schema.task == "ranking":  # Grades are noisy, and so is the NDCG that patience would watch.
         recipe = replace(recipe, d_embedding=2, gap_dropout=2.5 * recipe.gap_dropout, patience=None)
-    if preset == "fast":
-        return replace(recipe, n_stages=recipe.n_stages * 4 // 7, max_learners=4, d_hidden=Recipe.d_hidden)
+    if preset == "fast":  # On a middling table, fewer stages would cost accuracy and save little beside start-up.
+        n_stages = max(recipe.n_stages * 4 // 7, round(Recipe.n_stages * min(1.0, 50_000 / n_rows)))
+        return replace(recipe, n_stages=n_stages, max_learners=4, d_hidden=Recipe.d_hidden)
     return replace(recipe, n_bags=4) if preset == "best" else recipe
 
 
-def _sized(n_rows: int) -> Recipe:
+def _sized(n_rows: int, n_curves: int) -> Recipe:
     """More rows call for wider learners, larger and gentler steps, fewer epochs and less noise.
 
-    A small table gets more stages, since each of its epochs is only a few steps.
+    A small table gets more stages, since each of its epochs is only a few steps. A large one with few numbers gets a
+    wider embedding, which then costs little.
     """
 
     def shrink(beyond: int, power: float) -> float:
         return min(1.0, beyond / n_rows) ** power
 
-    epochs = shrink(100_000, 0.25)
+    is_large, epochs = n_rows >= 100_000, shrink(100_000, 0.25)
     batch_size = 64 * round(Recipe.batch_size / 64 / shrink(15_000, 0.5))
     n_stages = round(Recipe.n_stages * min(3.0, max(1.0, 6000 / n_rows) ** 0.5))
     return Recipe(
         n_stages=n_stages,
         patience=round(0.3 * n_stages),
-        d_hidden=64 if n_rows < 100_000 else 128,
+        d_hidden=128 if is_large else 64,
+        d_embedding=8 if is_large and n_curves <= 12 else 4,
         grow_epochs=Recipe.grow_epochs * epochs,
         correct_epochs=Recipe.correct_epochs * epochs,
         average_epochs=Recipe.average_epochs * epochs,
         batch_size=min(batch_size, max(32, n_rows // 16), 8192),
         learning_rate=Recipe.learning_rate * shrink(30_000, 0.3),
+        dropout=Recipe.dropout * shrink(100_000, 1.0),
         gap_dropout=Recipe.gap_dropout * shrink(30_000, 1.0),
     )
 

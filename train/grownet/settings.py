@@ -7,6 +7,7 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
 from growboost.models import InputError, Schema
 from growboost.train.grownet.recipe import Recipe, preset_recipe
@@ -98,13 +99,16 @@ class GrowNetSettings(Settings):
     def implies_regression(self) -> bool:
         return self.loss in REGRESSION_LOSSES or super().implies_regression()
 
-    def recipe(self, n_rows: int, schema: Schema) -> Recipe:
+    def recipe(self, n_rows: int, schema: Schema, sample: pl.DataFrame) -> Recipe:
+        """`n_rows` counts the training rows of all processes, and `sample` holds the features of some."""
+        n_curves = sum(sample[column.name].n_unique() > 2 for column in schema.numeric)
         given = {field.name: getattr(self, field.name) for field in dataclasses.fields(Recipe)}
         given = {name: value for name, value in given.items() if value != "auto"}
-        return dataclasses.replace(preset_recipe(self.preset, n_rows, schema), **given)
+        return dataclasses.replace(preset_recipe(self.preset, n_rows, n_curves, schema), **given)
 
     def fit_members(self, problem: Problem, run: Run) -> Fit:
         from growboost.train.grownet.fit import fit_grownet
 
-        members, recipe = fit_grownet(problem, partial(self.recipe, schema=problem.schema), self.loss, self.device, run)
+        recipe_for = partial(self.recipe, schema=problem.schema, sample=problem.sample.features)
+        members, recipe = fit_grownet(problem, recipe_for, self.loss, self.device, run)
         return Fit(members, dataclasses.replace(self, **dataclasses.asdict(recipe)))

@@ -20,6 +20,7 @@ class Loss(ABC):
     metric = "loss"
     needs = ""
     on_host = False  # Whether it computes on the CPU whatever the device, so that no CUDA graph can hold it.
+    is_light = True  # Whether one thread is enough for it.
     longest_query = 1  # Of those that batches hold; the trainer sets it.
     centre = 0.0  # The best constant is sought within 20 of this.
 

@@ -29,7 +29,7 @@ class CustomLoss(Loss):
     It is always given CPU tensors, so a loss that works on one machine works on one with a GPU too.
     """
 
-    on_host = True
+    on_host, is_light = True, False
 
     def __init__(self, loss: Callable[[Tensor, Tensor], Tensor], schema: Schema) -> None:
         self.loss = loss if isinstance(loss, Loss) else _Function(loss)

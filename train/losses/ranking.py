@@ -20,6 +20,23 @@ CUTOFF = 10
 MAX_GRADE = 1000
 
 
+class Queries:
+    """Each row's query, itself included, as a line of `longest` places. `real` says which of them the query fills."""
+
+    def __init__(self, y: Tensor, longest: int) -> None:
+        self.places = torch.arange(longest, device=y.device)
+        self.real = self.places < y[:, SIZE, None]
+        self._first = torch.arange(len(y), device=y.device) - y[:, PLACE].long()
+
+    def lines(self, values: Tensor) -> Tensor:
+        """(n_rows,) to (n_rows, longest)."""
+        longest = len(self.places)
+        return functional.pad(values, (0, longest)).unfold(0, longest, 1).index_select(0, self._first)
+
+    def differences(self, values: Tensor) -> Tensor:
+        return values[:, None] - self.lines(values)
+
+
 class RankingLoss(Loss):
     metric = f"1 - NDCG@{CUTOFF}"
     needs = f"whole grades from 0 to {MAX_GRADE}"
@@ -47,13 +64,9 @@ class RankingLoss(Loss):
         counted = (torch.bincount(query, gain) > 0) & (weight > 0)
         return (1 - ndcg[counted]) * weight[counted] / weight[counted].mean() if counted.any() else torch.zeros(1)
 
-    def partners(self, y: Tensor) -> tuple[Tensor, Tensor]:
-        """Return the rows of each row's query, itself included, and which of them are real: (n_rows, longest) each."""
+    def queries(self, y: Tensor) -> Queries:
         # A CUDA graph needs one shape for every batch. The CPU can take each batch's own.
-        longest = int(y[:, SIZE].max()) if y.is_cpu else self.longest_query
-        places = torch.arange(longest, device=y.device)
-        first = torch.arange(len(y), device=y.device) - y[:, PLACE].long()
-        return (first[:, None] + places).clamp_(max=len(y) - 1), places < y[:, SIZE, None]
+        return Queries(y, int(y[:, SIZE].max()) if y.is_cpu else self.longest_query)
 
 
 class SquaredGradeLoss(RankingLoss):
@@ -89,6 +102,8 @@ class IDivergenceLoss(RankingLoss):
 class RelativeLoss(RankingLoss):
     """A loss of the differences within a query, to which every constant is alike."""
 
+    is_light = False
+
     def start(self, y: Tensor, weight: Tensor, n_raw: int) -> Tensor:
         return torch.zeros(n_raw)
 
@@ -97,7 +112,7 @@ class PairLoss(RelativeLoss):
     """The logistic loss of each pair of rows with different grades, which the two rows share."""
 
     @abstractmethod
-    def pair_weights(self, raw: Tensor, y: Tensor, others: Tensor, real: Tensor) -> Tensor:
+    def pair_weights(self, raw: Tensor, y: Tensor, queries: Queries) -> Tensor:
         """Return each pair's weight, the same from both sides, broadcastable to (n_rows, longest)."""
 
     def __call__(self, raw: Tensor, y: Tensor) -> Tensor:
@@ -106,7 +121,7 @@ class PairLoss(RelativeLoss):
 
     def gradient(self, raw: Tensor, y: Tensor) -> Tensor:
         sign, margin, weight = self._pairs(raw, y)
-        return -(weight * sign * (-sign * margin).sigmoid()).sum(1, keepdim=True)
+        return -margin.mul_(sign).neg_().sigmoid_().mul_(sign).mul_(weight).sum(1, keepdim=True)
 
     def hessian(self, raw: Tensor, y: Tensor) -> Tensor:
         """Every pair adds curvature; the paper prints a difference of two sums where their sum is meant."""
@@ -114,27 +129,26 @@ class PairLoss(RelativeLoss):
         return (weight * sign.abs() * margin.sigmoid() * (-margin).sigmoid()).sum(1, keepdim=True)
 
     def _pairs(self, raw: Tensor, y: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        others, real = self.partners(y)
-        sign = _differences(y[:, GRADE], others).sign_() * real
-        return sign, _differences(raw[:, 0], others), self.pair_weights(raw.detach(), y, others, real)
+        queries = self.queries(y)
+        sign = queries.differences(y[:, GRADE]).sign_().mul_(queries.real)
+        return sign, queries.differences(raw[:, 0]), self.pair_weights(raw.detach(), y, queries)
 
 
 class PairwiseLoss(PairLoss):
     """RankNet (Burges 2010), over the query's size so that a row's loss does not grow with its query."""
 
-    def pair_weights(self, raw: Tensor, y: Tensor, others: Tensor, real: Tensor) -> Tensor:
+    def pair_weights(self, raw: Tensor, y: Tensor, queries: Queries) -> Tensor:
         return 1 / y[:, SIZE, None].clamp(min=1)
 
 
 class LambdaRankLoss(PairLoss):
     """Each pair weighs as much as swapping it would change its query's NDCG (Burges 2010)."""
 
-    def pair_weights(self, raw: Tensor, y: Tensor, others: Tensor, real: Tensor) -> Tensor:
-        margin = _differences(raw[:, 0], others)
-        earlier = others < torch.arange(len(y), device=y.device)[:, None]
-        rank = (((margin < 0) | ((margin == 0) & earlier)) & real).sum(1)
-        discount = 1 / torch.log2(rank.to(raw.dtype) + 2)
-        return CUTOFF * (_differences(y[:, GAIN], others) * _differences(discount, others)).abs_()
+    def pair_weights(self, raw: Tensor, y: Tensor, queries: Queries) -> Tensor:
+        margin, earlier = queries.differences(raw[:, 0]), queries.places < y[:, PLACE, None]
+        rank = (torch.where(earlier, margin <= 0, margin < 0) & queries.real).sum(1, dtype=raw.dtype)
+        discount = 1 / torch.log2(rank + 2)
+        return queries.differences(CUTOFF * y[:, GAIN]).mul_(queries.differences(discount)).abs_()
 
 
 class ListwiseLoss(RelativeLoss):
@@ -153,11 +167,7 @@ class ListwiseLoss(RelativeLoss):
 
     def _shares(self, raw: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
         """Return the log of each row's share of its query's softmax, and its query's total gain."""
-        others, real = self.partners(y)
-        scores = torch.where(real, raw[:, 0].take(others), torch.finfo(raw.dtype).min)
+        queries = self.queries(y)
+        scores = torch.where(queries.real, queries.lines(raw[:, 0]), torch.finfo(raw.dtype).min)
         log_share = (raw - scores.logsumexp(1, keepdim=True)).clamp(max=0)  # A padding row has no query.
-        return log_share, (y[:, GAIN].take(others) * real).sum(1, keepdim=True)
-
-
-def _differences(values: Tensor, others: Tensor) -> Tensor:
-    return values[:, None] - values.take(others)
+        return log_share, (queries.lines(y[:, GAIN]) * queries.real).sum(1, keepdim=True)

@@ -1,16 +1,14 @@
 """How the loops are compiled."""
 
-import hashlib
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numba
 from llvmlite import ir
 from numba.extending import intrinsic
 
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
+from growboost.train.compiling import compile_once
+
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}  # Wrappers take time to compile.
 
@@ -20,9 +18,7 @@ threaded: Callable[[Callable[..., Any]], Any] = numba.njit(parallel=True, **_INN
 
 def entry(function: Callable[..., Any]) -> Any:
     """Compile a function that Python calls, and keep the code on disk."""
-    # numba names its cache after the function, and would not notice a change in another file's callee.
-    function.__qualname__ += f"_{_DIGEST}"
-    return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    return compile_once(function, nogil=True, **_OPTIONS)
 
 
 def _add_sums(_: Any, sums: Any, index: Any, gradient: Any, hessian: Any, count: Any) -> Any:
