@@ -37,6 +37,7 @@ PAGE = """\
 The tables are made up: {sizes}, with two text columns, gaps, and a tenth of the rows each for validation and test.
 
 The peer is the quickest of LightGBM and XGBoost, stopped early, and default CatBoost, at that job and in the same run.
+Only the fast preset stands beside LightGBM at its own defaults, 100 trees, which is quicker and less accurate.
 A ratio is the peer's time over ours: above 1, growboost is faster. A fit's error is over that same peer's: below 1,
 growboost is more accurate. Python times leave imports out; command times are whole processes, start-up and reading
 included, on both sides. Memory is the process's peak. [Benchmarks](benchmarks.md) has the figures on real tables.
@@ -51,9 +52,11 @@ class Timing:
     process: Finished
     seconds: float
     error: float | None = None
+    after: float = 0.0
 
     def whole(self) -> "Timing":
-        return Timing(self.who, self.process, self.process.seconds)
+        """From the start of the process to the end of its job."""
+        return Timing(self.who, self.process, self.process.seconds - self.after)
 
 
 def in_python(folder: Path, job: str, who: str, *arguments: str, timeout: float | None = None) -> Timing | None:
@@ -70,7 +73,7 @@ def quickest_fit(folder: Path, task: str) -> Timing:
     """Scoring needs every peer's regression model. In the other tasks, a peer that has lost is stopped."""
     timings: list[Timing] = []
     for peer in QUICKEST_FIRST:
-        limit = None if task == "regression" else min((timing.process.seconds for timing in timings), default=None)
+        limit = None if task == "regression" else min((timing.whole().seconds for timing in timings), default=None)
         timings += filter(None, [in_python(folder, "fit", peer, task, timeout=limit)])
     return min(timings, key=lambda timing: timing.seconds)
 
@@ -88,6 +91,8 @@ def comparisons(folder: Path) -> Iterator[tuple[str, Timing, Timing]]:
         train += ["--target=y", f"--task={task}", f"--model={kind.lower()}", "-o", folder / f"{kind}-{task}.growboost"]
         train += ["--group=query"] * (task == "ranking")
         yield f"`train` {kind}, {task}", as_command("ours", *train), peers[task].whole()
+    quick = (in_python(folder, "fit", who, "regression", "fast") for who in ("GrowNet", "lightgbm"))
+    yield "Fit fast GrowNet, regression", *quick
 
     saving, scoring = quickest("export"), {rows: quickest("score", rows) for rows in ("one", "all")}
     for kind in ("GrowNet", "RGF"):

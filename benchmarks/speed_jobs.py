@@ -14,6 +14,8 @@ import polars as pl
 import suite
 
 TASKS = ("regression", "binary", "multiclass", "ranking")
+LIGHTGBM_DEFAULTS = {"n_estimators": 100, "learning_rate": 0.1, "num_leaves": 31, "reg_lambda": 0}
+LIGHTGBM_DEFAULTS |= {"colsample_bytree": 1, "subsample": 1}
 
 
 def write_tables(folder: Path, n_rows: int, n_numbers: int) -> None:
@@ -77,21 +79,27 @@ def encode(folder: Path, who: str) -> dict[str, float]:
     return {"seconds": suite.median_seconds(job)}
 
 
-def fit(folder: Path, who: str, task: str) -> dict[str, float]:
-    """Imports are not timed, so a first fit of a few rows pays for them."""
+def fit(folder: Path, who: str, task: str, effort: str = "default") -> dict[str, float]:
+    """Imports are not timed, so a first fit of a few rows pays for them. `after` is the time since the fit ended."""
     table = open_table(folder, task)
     train, valid, test = map(table.part, ("train", "valid", "test"))
     if who in suite.PEERS:
         __import__(who)
-        model, seconds = suite.fit_peer(who, task, train, valid)
-        x = suite.peer_frame(test.x, like=suite.peer_frame(train.x))
+        model, seconds = suite.fit_peer(who, task, train, valid, **LIGHTGBM_DEFAULTS if effort == "fast" else {})
     else:
         import growboost.train
 
         getattr(growboost.train, f"{who}Regressor")(preset="fast").fit(train.x[:50], np.arange(50.0))
-        (model, seconds), x = suite.timed(lambda: table.fit(who)), test.x
-    (folder / f"{who}-{task}.pickle").write_bytes(pickle.dumps(model))
-    return {"seconds": seconds, "error": table.error(test, table.scores(model, x))}
+        model, seconds = suite.timed(lambda: table.fit(who, preset=effort))
+
+    def keep_and_score() -> float:
+        if effort == "default":
+            (folder / f"{who}-{task}.pickle").write_bytes(pickle.dumps(model))
+        x = suite.peer_frame(test.x, like=suite.peer_frame(train.x)) if who in suite.PEERS else test.x
+        return table.error(test, table.scores(model, x))
+
+    error, after = suite.timed(keep_and_score)
+    return {"seconds": seconds, "error": error, "after": after}
 
 
 def export(folder: Path, who: str) -> dict[str, float]:

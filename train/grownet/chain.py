@@ -2,8 +2,8 @@
 
 shares:   (n_bags, n_rows, n_learners * d_hidden), the encoded row's share of each learner's first layer
 previous: (n_bags, n_rows, d_hidden), what the first learner is stacked on
-mask:     (n_bags, n_learners, n_rows, d_hidden) uint8, the units that the heads see
-hidden:   for each layer, its outputs in that shape; `forward` returns the last layer's times the mask
+mask:     (n_bags, n_learners, n_rows, d_hidden) uint8, the units that the heads see; all of them unless training
+hidden:   the same shape, one layer's outputs; `forward` returns the last layer's times the mask
 """
 
 from collections.abc import Iterator
@@ -47,11 +47,13 @@ class PlainChain:
         leaves = (shares, self.weights.weights, self.weights.biases, self.weights.gains)
         self._leaves = [leaf.detach().requires_grad_(training) for leaf in leaves]
         with torch.enable_grad():
-            outputs = [h for *_, h in self.layers(self._leaves[0], previous, *self._leaves[1:])]
-            n_layers = self.weights.shape.n_layers
-            self._dropped = torch.stack(outputs[n_layers - 1 :: n_layers], 1) * mask
-        self.hidden = [torch.stack(outputs[layer::n_layers], 1).detach() for layer in range(n_layers)]
+            self._outputs = [h for *_, h in self.layers(self._leaves[0], previous, *self._leaves[1:])]
+            self._dropped = self.hidden(-1) * mask if training else self.hidden(-1)
         return self._dropped.detach()
+
+    def hidden(self, layer: int) -> Tensor:
+        n_layers = self.weights.shape.n_layers
+        return torch.stack(self._outputs[layer % n_layers :: n_layers], 1)
 
     def backward(self, d_dropped: Tensor, gradient: Weights) -> Tensor:
         """Set this chain's part of `gradient`, and return the gradient of the shares."""
@@ -73,21 +75,24 @@ class FusedChain:
         self.weights, self.kernels, self.carry = weights, kernels, float(stacking)
         size = (shape.n_bags, shape.n_learners, n_rows, shape.d_hidden)
         self.inputs, self.deltas = (weights.flat.new_empty(shape.n_layers, *size) for _ in range(2))
-        self.hidden, self.dropped = [*self.inputs[1:], weights.flat.new_empty(size)], weights.flat.new_empty(size)
+        self.last, self.dropped = (weights.flat.new_empty(size) for _ in range(2))
 
     def forward(self, shares: Tensor, previous: Tensor, mask: Tensor, training: bool) -> Tensor:
         self.shares, self.mask = shares, mask
         weights = self.weights
         self.kernels.chain_forward(
             *(shares, previous, weights.weights, weights.biases, mask),
-            *(self.inputs, self.hidden[-1], self.dropped, self.carry),
+            *(self.inputs, self.last, self.dropped, self.carry),
         )
         return self.dropped
+
+    def hidden(self, layer: int) -> Tensor:
+        return [*self.inputs[1:], self.last][layer]
 
     def backward(self, d_dropped: Tensor, gradient: Weights) -> Tensor:
         d_shares = self.shares  # The shares have served, and their memory is still in the cache.
         self.kernels.chain_backward(
-            d_dropped, self.weights.weights, self.mask, self.inputs, self.hidden[-1], self.deltas, d_shares
+            d_dropped, self.weights.weights, self.mask, self.inputs, self.last, self.deltas, d_shares
         )
         torch.bmm(self.inputs.flatten(0, 2).mT, self.deltas.flatten(0, 2), out=gradient.weights.flatten(0, 2))
         torch.sum(self.deltas, 3, out=gradient.biases)

@@ -71,7 +71,7 @@ class DenseLearners(Learners):
             torch.bmm(d_shares, self._input_weights, out=d_x)
 
     def hidden(self, layer: int) -> Tensor:
-        return self._chain.hidden[layer]
+        return self._chain.hidden(layer).detach()
 
 
 def is_sparse(d_hidden: int, batch_norm: bool, kernels: ModuleType) -> bool:

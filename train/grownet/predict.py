@@ -1,5 +1,7 @@
 """A fitted network's raw scores, by the trainer's plain twin, on the CPU."""
 
+from functools import cache
+
 import numpy as np
 import polars as pl
 import torch
@@ -19,6 +21,7 @@ def raw_scores(member: Member, schema: Schema, features: pl.DataFrame) -> np.nda
     assert isinstance(member.body, Network)
     weights = Weights.of(member.body)
     table, source, base = _table(member.encoder)
+    learners_for = cache(lambda n_rows: make_learners(weights, True, n_rows, plain))
     raw = [torch.empty(0, weights.shape.n_raw)]
     with torch.no_grad():
         for chunk in features.iter_slices(CHUNK_ROWS):
@@ -27,7 +30,7 @@ def raw_scores(member: Member, schema: Schema, features: pl.DataFrame) -> np.nda
             for batch in positions.split(BATCH_ROWS):
                 x = torch.empty(1, len(batch), len(source))
                 plain.look_up(table, batch.contiguous()[None], source, base, x)
-                raw.append(make_learners(weights, True, len(batch), plain).raw_scores(x)[0])
+                raw.append(learners_for(len(batch)).raw_scores(x)[0])
     return torch.cat(raw).numpy()
 
 
