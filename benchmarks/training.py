@@ -1,4 +1,7 @@
-"""A whole `growboost train`, start-up included, beside default CatBoost's fit, on tables of 20,000 rows or more."""
+"""A whole `growboost train`, start-up included, beside default CatBoost's fit, on tables of 20,000 rows or more.
+
+Ours are means over three seeds on tables of under 100,000 rows, and one seed on larger ones.
+"""
 
 import statistics
 import tempfile
@@ -31,7 +34,9 @@ def row(table: SuiteTable) -> list:
     peer_error = table.error(test, table.scores(peer, suite.peer_frame(test.x, like=suite.peer_frame(train.x))))
     cells = [table.name, peer_seconds]
     for preset in ("default", "fast"):
-        seconds, error = train_command(table, "--device=cpu", f"--preset={preset}")
+        seeds = range(3 if table.rows < 100_000 else 1)
+        runs = [train_command(table, "--device=cpu", f"--preset={preset}", f"--seed={seed}") for seed in seeds]
+        seconds, error = map(statistics.fmean, zip(*runs, strict=True))
         cells += [seconds / peer_seconds, error / peer_error]
     return cells
 
@@ -42,6 +47,7 @@ def main() -> None:
     arguments = parser.parse_args()
     tables = [table for table in suite.accuracy_suite(arguments.data) if table.rows >= 20_000]
     tables = [table for table in tables if table.name in (arguments.tables or [table.name])]
+    train_command(tables[0], "--device=cpu", "--set=n_stages=1")  # Compiles, on a new machine.
     rows: list[list] = []
     header = ["Table", "CatBoost, s", "Default: time", "Default: error", "Fast: time", "Fast: error"]
     suite.print_table(header, (rows.append(row(table)) or rows[-1] for table in tables))

@@ -4,6 +4,7 @@ Times are for a second fit in the process, so compiled kernels are at hand, and 
 """
 
 import importlib.util
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -28,14 +29,15 @@ def xgboost(table: SuiteTable, depth: int) -> tuple[float, float]:
     return table.error(test, table.scores(model, x)), seconds
 
 
-def real_row(table: SuiteTable) -> list:
-    table.fit(device="cuda", last_stage=2)
-    (model, seconds), test = suite.timed(partial(table.fit, device="cuda")), table.part("test")
-    error = table.error(test, table.scores(model, test.x))
-    if importlib.util.find_spec("xgboost") is None:
-        return [table.name, f"{error:.4g}", seconds, "no XGBoost", "", ""]
-    peer_error, peer_seconds, depth = min((*xgboost(table, depth), depth) for depth in (7, 14))
-    return [table.name, f"{error:.4g}", seconds, depth, error / peer_error, seconds / peer_seconds]
+def real_rows(table: SuiteTable) -> Iterator[list]:
+    has_peer = importlib.util.find_spec("xgboost") is not None
+    peer = min((*xgboost(table, depth), depth) for depth in (7, 14)) if has_peer else None
+    for preset in ("fast", "default", "best"):
+        table.fit(device="cuda", preset=preset, last_stage=2)
+        (model, seconds), test = suite.timed(partial(table.fit, device="cuda", preset=preset)), table.part("test")
+        error = table.error(test, table.scores(model, test.x))
+        beside = [peer[2], error / peer[0], seconds / peer[1]] if peer else ["no XGBoost", "", ""]
+        yield [table.name, preset, f"{error:.4g}", seconds, *beside]
 
 
 def large_row(n_rows: int) -> list:
@@ -50,8 +52,8 @@ def large_row(n_rows: int) -> list:
 def main() -> None:
     tables = suite.load_tables(suite.parser(__doc__).parse_args().data)
     print(torch.cuda.get_device_name())
-    header = ["Table", "Test error", "Seconds", "XGBoost's best depth", "Error over its", "Time over its"]
-    suite.print_table(header, (real_row(tables[name]) for name in ("covertype", "nycflights13")))
+    header = ["Table", "Preset", "Test error", "Seconds", "XGBoost's best depth", "Error over its", "Time over its"]
+    suite.print_table(header, (row for name in ("covertype", "nycflights13") for row in real_rows(tables[name])))
     header = ["Rows of 28 numbers, 30 learners of 16 units", "Seconds", "Test AUC"]
     suite.print_table(header, map(large_row, (1_000_000, 10_000_000)))
 
