@@ -39,6 +39,7 @@ def export(
       growboost export model.growboost -o model.onnx --calibrate last_month.csv --threshold 0.2
     """
     from growboost.export import export_onnx
+    from growboost.metrics.display import caveats
     from growboost.models import check_output
     from growboost.serve.files import load_trainer_file
     from growboost.tables import ReadOptions, open_table
@@ -49,8 +50,8 @@ def export(
     decision = export_onnx(
         fitted, output, inputs=inputs, input_dtype=input_dtype, triton=triton, threshold=threshold, calibrate=table
     )
-    if decision.calibration:
-        say(f"Calibrated: {decision.calibration}.")
+    if decision.calibrated_on:
+        say(" ".join([f"Calibrated: {decision.calibration}.", *caveats(decision.calibrated_on)]))
     if decision.threshold is not None:
         say(f"The prediction is {fitted.schema.classes[1]!r} where its probability is at least {decision.threshold:g}.")
     say(f"Wrote {output} ({output.stat().st_size / 1000:,.0f} kB), which gives the trainer's scores on the probe rows.")

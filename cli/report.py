@@ -23,13 +23,14 @@ def report(
     """
     from growboost.metrics.display import caveats, describe_rows
     from growboost.models import check_output
-    from growboost.report import write_report
     from growboost.serve.files import load_trainer_file
     from growboost.tables import ReadOptions, open_table
 
     loaded = load_trainer_file(model)
     table = open_table(data, ReadOptions.parse(read or []), schema=loaded.schema)
     check_output(output, [model])
+    from growboost.report import write_report  # A mistake above does not wait for this import.
+
     with progress("Reading") as bar:
         figures = write_report(loaded, table, output, on_progress=lambda done, step: bar.update(done, label=step))
     say("\n".join([*caveats(figures), f"Wrote {output}, measured on {describe_rows(figures)}."]))

@@ -1,6 +1,7 @@
 """Checking the options of an export, and writing its files."""
 
 import numbers
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -53,11 +54,11 @@ def export_onnx(
     if triton is not None:
         check_repository(Path(triton), Path(path).stem)
 
-    calibration = None
+    decision = Decision()
     if table is not None:
         bounded = any(member.link.name != "identity" for member in model.members)
-        calibration = fit_calibration(Predictor(graph_bytes(model), device="cpu"), table, bounded=bounded)
-    decision = Decision(threshold, calibration)
+        decision = fit_calibration(Predictor(graph_bytes(model), device="cpu"), table, bounded=bounded)
+    decision = replace(decision, threshold=threshold)
     content = checked_graph(model, layout, decision)
     with atomic_output(path) as scratch:
         scratch.write_bytes(content)

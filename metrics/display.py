@@ -104,6 +104,8 @@ def caveats(figures: dict[str, Any]) -> list[str]:
             "In-sample: this is the table that the model was trained on, so these figures flatter it. "
             "Judge it on rows that it has not seen."
         )
+    if figures.get("in_calibration"):
+        notes.append("The model was calibrated on this table, so its scores suit these rows better than new ones.")
     drifted = [
         f'"{printable(name)}" in {share(part)} of rows' for name, part in drift_shares(figures) if part >= NOTABLE_DRIFT
     ]

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from growboost.models import InputError, Schema
-from growboost.serve.decision import Calibration
+from growboost.serve.decision import Calibration, Decision
+from growboost.serve.drift import DriftCounter
 from growboost.serve.predictor import Predictor
 from growboost.tables import Table, as_table, conform, fingerprint, open_table, read_truth, to_inputs
 
@@ -22,18 +23,20 @@ def calibration_table(data: Any, schema: Schema) -> Table:
     return open_table(data, schema=schema) if isinstance(data, str | Path) else as_table(data)
 
 
-def fit_calibration(predictor: Predictor, table: Table, *, bounded: bool) -> Calibration:
+def fit_calibration(predictor: Predictor, table: Table, *, bounded: bool) -> Decision:
     """A `bounded` regression, such as one of counts, gets a slope alone: an intercept could take it below zero."""
-    schema = predictor.schema
-    if fingerprint(conform(chunk, schema.columns) for chunk in table.chunks()) == predictor.training.fingerprint:
+    schema, drift = predictor.schema, DriftCounter(predictor.schema)
+    identifier = fingerprint(conform(chunk, schema.columns) for chunk in table.chunks())
+    if identifier == predictor.training.fingerprint:
         raise InputError(
             f"{table.name} is the training table, on which the model looks surer than it is; "
             "calibrate on rows that it has not seen."
         )
     parts = []
     for chunk in table.chunks():
-        truth = read_truth(chunk, schema)
-        scores = predictor.scores(*to_inputs(chunk, schema))[truth.known]
+        truth, inputs = read_truth(chunk, schema), to_inputs(chunk, schema)
+        drift.update(*inputs)
+        scores = predictor.scores(*inputs)[truth.known]
         weight = np.ones(len(scores)) if truth.weight is None else truth.weight
         parts.append((scores[weight > 0], truth.y[weight > 0], weight[weight > 0]))
     if sum(len(part[0]) for part in parts) < FEWEST_ROWS:
@@ -57,7 +60,8 @@ def fit_calibration(predictor: Predictor, table: Table, *, bounded: bool) -> Cal
             f"The model's scores do not rise with the target in {table.name}, so no slope can calibrate them; "
             "check that table, or train again on recent rows."
         )
-    return Calibration(tuple(slope.tolist()), tuple(intercept.tolist()), len(y))
+    calibration = Calibration(tuple(slope.tolist()), tuple(intercept.tolist()), len(y))
+    return Decision(None, calibration, {"fingerprint": identifier, "table_rows": drift.n_rows, "drift": drift.counts})
 
 
 def _fit_line(

@@ -1,7 +1,7 @@
 """What export can add after a model's own scores: a calibration, and then a threshold."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -38,7 +38,11 @@ class Calibration:
 
 @dataclass(frozen=True)
 class Decision:
-    """What export adds after the model's own scores."""
+    """What export adds after the model's own scores.
+
+    calibrated_on: the calibration table's `fingerprint`, and its `table_rows` and `drift` as `evaluate` gives them
+    """
 
     threshold: float | None = None
     calibration: Calibration | None = None
+    calibrated_on: dict[str, Any] | None = None

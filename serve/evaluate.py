@@ -60,7 +60,7 @@ def evaluate_table(
             on_progress(chunk.done, "Reading")
             yield features
 
-    in_sample = fingerprint(read()) == predictor.training.fingerprint
+    identifier, calibrated_on = fingerprint(read()), predictor.metadata.get("calibrated_on") or {}
     sample = sampler.sample()
     if sample_rows is None:
         rows, scores = Examples.join([part[0] for part in scored]), np.concatenate([part[1] for part in scored])
@@ -82,7 +82,8 @@ def evaluate_table(
     )
     figures = with_names(figures, schema.targets, schema.quantiles, schema.classes)
     figures |= {"table_rows": drift.n_rows, "rows_without_target": drift.n_rows - n_known}
-    figures |= {"in_sample": in_sample, "drift": drift.counts}
+    figures |= {"in_sample": identifier == predictor.training.fingerprint, "drift": drift.counts}
+    figures["in_calibration"] = identifier == calibrated_on.get("fingerprint")
     if importance:
         figures["importance"] = permutation_importance(predictor, sample, lambda done: on_progress(done, "Shuffling"))
     return Evaluation(figures, rows, scores)

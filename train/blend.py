@@ -63,10 +63,10 @@ class BlendSettings(_PartSettings, Settings):
     def forest_jobs(self) -> int | None:
         return self.part("rgf").forest_jobs()
 
-    def validation_error(self, fit: Fit, figures: dict[str, Any]) -> float:
+    def validation_error(self, fit: Fit, figures: dict[str, Any]) -> tuple[str, float]:
         """The parts' losses may differ, so this is the metric that the blend is weighed by."""
-        error: float = figures["metrics"][self._metric(figures["task"])]["value"] or 0.0
-        return error
+        name = self._metric(figures["task"])
+        return name, figures["metrics"][name]["value"] or 0.0
 
     def fit_members(self, problem: Problem, run: Run) -> Fit:
         fits = {prefix: self.part(prefix).fit_members(problem, run.part(prefix)) for prefix in self._wanted()}

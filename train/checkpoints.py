@@ -34,7 +34,8 @@ class CheckpointFolder(Checkpoints):
         names = [path.name for path in self.folder.glob(f"*{_SUFFIX}")]
         self._resuming = self.has_states()
         if names and not self._resuming:
-            other = "settings" if any(name.startswith(self._data) for name in names) else "data"
+            same_data = any(name.startswith(self._data) for name in names)
+            other = "settings or another number of processes" if same_data else "data"
             raise InputError(
                 f"The checkpoint in {self.folder} was made with other {other}; "
                 "repeat the first command exactly, or leave out --resume to start afresh."

@@ -17,6 +17,7 @@ _SETTINGS = {
     "rgf": ("growboost.train.forest.settings", "RGFSettings"),
     "blend": ("growboost.train.blend", "BlendSettings"),
 }
+_FOREST_LOSSES = {"squared_error": "LS", "absolute_error": "Abs", "log_loss": "Log"}
 _WORDS = {"true": True, "false": False, "none": None}
 
 
@@ -31,7 +32,7 @@ def build_settings(kind: str, options: dict[str, Any], assignments: Iterable[str
     settings = settings_class(kind)()
     if not hasattr(settings, "device") and options.pop("device", None) == "cuda":
         raise InputError(f"--model {kind} trains on the CPU; leave out --device cuda.")
-    for name, value in options.items():
+    for name, value in (options | _losses(kind, options.get("loss"))).items():
         if value is not None:
             _assign(settings, name, value, kind)
     for assignment in assignments:
@@ -54,6 +55,20 @@ def settings_as_json(settings: Settings) -> dict[str, Any]:
         return value
 
     return {field.name: plain(getattr(settings, field.name)) for field in dataclasses.fields(settings)}
+
+
+def _losses(kind: str, loss: str | None) -> dict[str, str | None]:
+    """The parameters that `--loss` stands for. Every kind of model takes the names that GrowNet and a forest share."""
+    if kind == "grownet" or loss in (None, "quantile"):
+        return {}
+    if kind == "rgf":
+        return {"loss": _FOREST_LOSSES.get(str(loss), loss)}
+    if loss not in _FOREST_LOSSES:
+        raise InputError(
+            f"A blend's --loss is one of {', '.join(_FOREST_LOSSES)}, not {loss!r}; "
+            "give its parts others with --set grownet__loss=NAME and --set rgf__loss=NAME."
+        )
+    return {"loss": None, "grownet__loss": loss, "rgf__loss": _FOREST_LOSSES[loss]}
 
 
 def _assign(settings: Settings, name: str, value: Any, kind: str) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from growboost.metrics import figures
+from growboost.metrics.display import LABELS
 from growboost.models import Member, Model
 from growboost.train.ageing import favouring_recent, without_raw_time
 from growboost.train.parameters import settings_as_json
@@ -27,6 +28,7 @@ class _Trial:
     problem: Problem
     fit: Fit
     figures: dict[str, Any]
+    metric: str = ""
     error: float = math.nan
 
     def beats(self, other: "_Trial") -> bool:
@@ -54,7 +56,7 @@ def _attempt(problem: Problem, settings: Settings, run: Run, baseline: tuple[flo
     measured = figures(
         schema.task, rows.y, scores, weight=rows.weight, group=rows.group, baseline=baseline, quantiles=schema.quantiles
     )
-    return _Trial(problem, fit, measured, settings.validation_error(fit, measured))
+    return _Trial(problem, fit, measured, *settings.validation_error(fit, measured))
 
 
 def _fit_for_the_future(
@@ -70,10 +72,12 @@ def _fit_for_the_future(
     recent = _attempt(favouring_recent(problem, timeline.recency), plain.fit.chosen, run.part("recent"), baseline)
 
     best = plain if plain.beats(recent) else recent
+    metric = LABELS.get(plain.metric, plain.metric)
+    say(f"On the latest rows, the {metric} is {recent.error:.4g} with those weights and {plain.error:.4g} without.")
     if timed is not plain:
         helps = timed.beats(best)
         say(
-            f"The raw time is {'kept' if helps else 'left out'}: on the latest rows, the error is "
+            f"The raw time is {'kept' if helps else 'left out'}: on the latest rows, the {metric} is "
             f"{timed.error:.4g} with it and {best.error:.4g} without."
         )
         best = timed if helps else best

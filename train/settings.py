@@ -46,7 +46,7 @@ def describe_allowed(field: dataclasses.Field) -> str:
     allowed = field.metadata["allowed"]
     rules = allowed if _admits(allowed, field.default) else (field.default, *allowed)
     words = [
-        f"a {rule.__name__}" if isinstance(rule, type) else str(rule) if isinstance(rule, Range) else repr(rule)
+        f"a Python {rule.__name__}" if isinstance(rule, type) else str(rule) if isinstance(rule, Range) else repr(rule)
         for rule in rules
     ]
     return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
@@ -105,13 +105,14 @@ class Settings(ABC):
         """The `n_jobs` with which any forest among the members scores rows."""
         return -1
 
-    def validation_error(self, fit: "Fit", figures: dict[str, Any]) -> float:
-        """What fits are compared by, lower being better: the loss if one is named, else the task's main metric."""
+    def validation_error(self, fit: "Fit", figures: dict[str, Any]) -> tuple[str, float]:
+        """The name and value of what fits are compared by, lower being better: a named loss, else the main metric."""
         if getattr(self, "loss", "auto") != "auto":
             history = fit.members[0].history
-            return history.valid[history.steps.index(history.chosen)]
-        main: float = next(iter(figures["metrics"].values()))["value"] or 0.0
-        return 1 - main if figures["task"] == "ranking" else main
+            return history.metric, history.valid[history.steps.index(history.chosen)]
+        name, main = next(iter(figures["metrics"].items()))
+        error = main["value"] or 0.0
+        return (f"1 - {name.upper()}", 1 - error) if figures["task"] == "ranking" else (name, error)
 
     @abstractmethod
     def fit_members(self, problem: Problem, run: Run) -> "Fit":

@@ -30,6 +30,15 @@ def train(cli, *options, kind="grownet", fails=False):
     return cli("train", "t.csv", "--target", "y", *QUICK[kind], *options, fails=fails)
 
 
+def test_the_table_of_a_calibration_is_checked_for_drift_and_known_again(cli, table):
+    train(cli, kind="rgf")
+    table.with_columns(kind=None).write_csv("recent.csv")
+    table.with_columns(kind=pl.lit("a")).write_csv("later.csv")
+    assert '"kind" in 100' in cli("export", "model.growboost", "-o", "m.onnx", "--calibrate", "recent.csv").err
+    assert "calibrated on this table" in cli("evaluate", "m.onnx", "recent.csv").out
+    assert "calibrated on this table" not in cli("evaluate", "m.onnx", "later.csv").out
+
+
 def test_it_opens_with_what_it_understood_and_ends_with_what_to_do(cli, tmp_path):
     outcome = train(cli, "-o", "my model.growboost")
     assert outcome.out == ""
@@ -100,6 +109,7 @@ def test_a_small_table_may_go_once_it_has_been_read(cli, tmp_path, monkeypatch):
         (["--model", "rgf", "--group", "kind"], "do not support ranking"),
         (["--model", "rgf", "--target", "x"], "do not support several targets"),
         (["--model", "rgf", "--loss", "quantile"], "do not support quantiles"),
+        (["--model", "blend", "--loss", "huber"], "--set grownet__loss=NAME"),
         (["--model", "blend", "--set", "quantiles=0.1,0.9"], "do not support quantiles"),
         (["--model", "blend", "--group", "kind"], "do not support ranking"),
         (["--model", "rgf", "--device", "cuda"], "trains on the CPU"),
@@ -189,7 +199,8 @@ def test_recent_rows_weigh_more_only_if_the_latest_rows_say_so(cli, kind):
     [
         ["--loss", "absolute_error", "--set", "n_stages=2", "--preset", "fast"],
         ["--model", "rgf", "--loss", "Abs", "--set", "max_leaf=30"],
-        ["--model", "blend", "--set", "grownet_weight=0", "--set", "rgf__loss=Abs", "--set", "rgf__max_leaf=30"],
+        ["--model", "rgf", "--loss", "absolute_error", "--set", "max_leaf=30"],
+        ["--model", "blend", "--set", "grownet_weight=0", "--loss", "absolute_error", "--set", "rgf__max_leaf=30"],
     ],
 )
 def test_the_fits_of_a_time_split_are_compared_by_the_named_loss(cli, options):
@@ -198,6 +209,7 @@ def test_the_fits_of_a_time_split_are_compared_by_the_named_loss(cli, options):
     pl.DataFrame({"t": t, "x": x, "y": x + 0.3 * rng.normal(size=300) + 100 * (t % 20 == 0)}).write_csv("t.csv")
     said = cli("train", "t.csv", "--target", "y", "--time", "t", *options).err
     kept, timed, timeless = re.search(r"time is (kept|left out): .* is (\S+) with it and (\S+) without", said).groups()
+    assert "the MAE is" in said
     mae = load_model("model.growboost").training.validation["metrics"]["mae"]["value"]
     assert float(timed if kept == "kept" else timeless) == pytest.approx(mae, rel=0.01)
 

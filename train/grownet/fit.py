@@ -38,7 +38,7 @@ def fit_grownet(
 ) -> tuple[tuple[Member, ...], Recipe]:
     """Return the members, and the recipe that repeats them. `recipe_for` takes the number of training rows."""
     device = pick_device(device_name)
-    run.listener.note(f"Training GrowNet on {describe(device)}.")
+    run.listener.note(f"Training GrowNet on {describe(device)}{_in_processes()}.")
     n_rows = peers.total(len(problem.train))
     with training_on(device, run.listener):
         trainer = _Trainer(problem, recipe_for(n_rows), n_rows, loss, device, run)
@@ -156,6 +156,10 @@ class _Trainer:
         name, errors = ("validation", state.valid) if self.valid else ("training", state.train)
         latest = f", {name} {self.setup.loss.metric} {errors[-1]:.5g}" if errors else ""
         return f"stage {stage}/{len(self.plans)}{latest}"
+
+
+def _in_processes() -> str:
+    return f", in each of {peers.n_processes()} processes" if peers.n_processes() > 1 else ""
 
 
 def _batch_size(recipe: Recipe, table: Encoded) -> int:
