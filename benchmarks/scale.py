@@ -2,7 +2,7 @@
 
 The made-up tables are Parquet parts of float32. They are fitted on one short, fixed schedule, so that only their
 size differs. The cap is RLIMIT_DATA, which counts all of the process's memory but files that it maps.
-The check under a cap takes about three minutes and 4 GB of temporary disk.
+The check under a cap takes about five minutes and 4 GB of temporary disk.
 """
 
 import os
@@ -22,7 +22,7 @@ from growboost.export import graph_bytes
 from growboost.models import load_model
 from growboost.serve import Predictor
 
-SHORT = ("n_stages=2", "grow_epochs=0.25", "correct_epochs=0.5", "batch_size=1024")
+SHORT = ("n_stages=2", "grow_epochs=0.25", "correct_epochs=0.5", "average_epochs=0.1", "batch_size=1024")
 PART_VALUES = 5_000_000
 MB = 1e6
 
