@@ -17,9 +17,8 @@ def raw_scores(member: Member, schema: Schema, features: pl.DataFrame, n_jobs: i
     forest, encoder = member.body, member.encoder
     assert isinstance(forest, Forest)
     trees = (forest.starts, forest.output, forest.feature, forest.threshold, forest.gap_left, forest.left, forest.value)
-    n_channels = len(encoder.numbers) + sum(category.values.shape[1] for category in encoder.categories)
     scores = np.tile(forest.constant, (len(features), 1))
-    step = chunk_rows(n_channels)
+    step = chunk_rows(encoder.n_channels)
     for start in range(0, len(features), step):
         x = np.stack(list(channels(encoder, schema, features.slice(start, step))), axis=1, dtype=np.float64)
         own = scores[start : start + step]

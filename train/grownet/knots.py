@@ -7,11 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
-import torch
 
 from growboost.models import Curve, Encoder, Number, Schema
-from growboost.models.container import usable_cores
 from growboost.train.features import category_codes, number_values
+from growboost.train.grownet.threads import most_threads
 
 TAIL_SHARES = np.array([0.001, 0.004, 0.996, 0.999])  # Extra knots, so that an outlier does not flatten its whole bin.
 MAX_KNOT = 1e18  # In units of a column's spread. Two knots' difference must stay well within float32.
@@ -51,9 +50,12 @@ def find_positions(encoder: Encoder, schema: Schema, features: pl.DataFrame, dty
         assert number.curve is not None
         positions[index] = curve_positions(number.curve, number_values(number, schema, features))
 
-    with ThreadPoolExecutor(min(torch.get_num_threads(), usable_cores())) as threads:
-        spread = threads.map if features.height >= FEWEST_THREADED_ROWS else map
-        list(spread(place, range(len(encoder.numbers)), encoder.numbers))
+    if features.height < FEWEST_THREADED_ROWS:
+        for index, number in enumerate(encoder.numbers):
+            place(index, number)
+    else:
+        with ThreadPoolExecutor(most_threads()) as threads:
+            list(threads.map(place, range(len(encoder.numbers)), encoder.numbers))
     for index, category in enumerate(encoder.categories, len(encoder.numbers)):
         positions[index] = category_codes(features[schema.categorical[category.column].name], category.levels)
     return positions.T

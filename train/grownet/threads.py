@@ -52,13 +52,18 @@ class Threads:
         self._use(self._counts[self._index])
 
 
+def most_threads() -> int:
+    """torch's number of threads, or fewer where a container's quota allows fewer."""
+    return min(torch.get_num_threads(), usable_cores())
+
+
 @contextmanager
 def tuned_threads() -> Iterator[Threads]:
     """Give the cores to the CPU's kernels, whose results do not depend on how many they get, and one to torch."""
     import numba  # A GPU has no need of it.
 
     for_torch, for_numba = torch.get_num_threads(), numba.get_num_threads()
-    most = min(for_torch, for_numba, usable_cores())
+    most = min(most_threads(), for_numba)
     torch.set_num_threads(1)
     numba.set_num_threads(most)
     try:
