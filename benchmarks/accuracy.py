@@ -29,8 +29,8 @@ from suite import PEERS, SuiteTable, print_table, suite_score
 
 from growboost.models import load_model
 from growboost.tables import as_table, conform, to_inputs
-from growboost.train.grownet.settings import GrowNetSettings
-from growboost.train.scoring import score
+from growboost.train.ensemble.scoring import score
+from growboost.train.grownet.config.settings import GrowNetSettings
 
 RANKING_LOSSES = ("i_divergence", "squared_error", "pairwise", "lambdarank", "softmax")  # The default first.
 CONTROL = {"n_layers": 2}  # What tuning on the validation rows chose for the MLP.

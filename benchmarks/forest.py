@@ -26,8 +26,8 @@ from growboost.export import graph_bytes
 from growboost.serve import Predictor
 from growboost.tables import to_inputs
 from growboost.train import RGFClassifier, RGFRegressor
+from growboost.train.ensemble.scoring import score
 from growboost.train.forest.threads import count_threads
-from growboost.train.scoring import score
 
 EXACT = {"l2": 0.1, "max_leaf": 2_000, "opt_interval": 100}
 

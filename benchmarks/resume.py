@@ -13,7 +13,7 @@ from pathlib import Path
 
 import suite
 
-from growboost.train.checkpoints import checkpoint_folder
+from growboost.train.runtime.checkpoints import checkpoint_folder
 
 KINDS = {
     "GrowNet": ("--set", "n_stages=6"),

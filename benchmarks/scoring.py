@@ -33,7 +33,7 @@ from suite import (
 
 from growboost.export import graph_bytes
 from growboost.serve import Predictor
-from growboost.serve.drift import DriftCounter
+from growboost.serve.scoring.drift import DriftCounter
 from growboost.tables import to_inputs
 
 N_ROWS = 100_000

@@ -60,12 +60,12 @@ def encode(folder: Path, who: str) -> dict[str, float]:
     from reading import schema_of
 
     from growboost.tables import as_table, conform
-    from growboost.train.grownet.embedding import Embedding
-    from growboost.train.grownet.encoded import encode
+    from growboost.train.core.problem import Problem, Rows
+    from growboost.train.grownet.config.recipe import Recipe
+    from growboost.train.grownet.encoding.encoded import encode
     from growboost.train.grownet.kernels import plain
-    from growboost.train.grownet.recipe import Recipe
+    from growboost.train.grownet.network.embedding import Embedding
     from growboost.train.losses.regression import SquaredError
-    from growboost.train.problem import Problem, Rows
 
     schema = schema_of(train.x)
     rows = Rows(

@@ -14,19 +14,19 @@ from suite import median_seconds, print_table
 from torch import Tensor, nn
 
 from growboost.models import Column, Schema
-from growboost.train.grownet.boost import empty_ensemble
-from growboost.train.grownet.descent import BLOCK_STEPS, Descent
-from growboost.train.grownet.device import describe, kernels_for, pick_device, training_on
-from growboost.train.grownet.embedding import Embedding
-from growboost.train.grownet.encoded import encode
-from growboost.train.grownet.recipe import Recipe
-from growboost.train.grownet.source import RowSource
-from growboost.train.grownet.steps import Correction, Setup
-from growboost.train.grownet.threads import Threads, tuned_threads
-from growboost.train.grownet.weights import new_learner
+from growboost.train.core.problem import Problem, Rows
+from growboost.train.core.run import Listener
+from growboost.train.grownet.backend.device import describe, kernels_for, pick_device, training_on
+from growboost.train.grownet.backend.threads import Threads, tuned_threads
+from growboost.train.grownet.config.recipe import Recipe
+from growboost.train.grownet.encoding.encoded import encode
+from growboost.train.grownet.loop.batches import RowSource
+from growboost.train.grownet.loop.boost import empty_ensemble
+from growboost.train.grownet.loop.descent import BLOCK_STEPS, Descent
+from growboost.train.grownet.loop.steps import Correction, Setup
+from growboost.train.grownet.network.embedding import Embedding
+from growboost.train.grownet.network.weights import new_learner
 from growboost.train.losses.classification import BinaryLogLoss
-from growboost.train.problem import Problem, Rows
-from growboost.train.run import Listener
 
 N_FEATURES, N_ROWS = 28, 16_384
 

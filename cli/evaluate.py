@@ -26,7 +26,7 @@ def evaluate(
     from growboost.cli.text import print_figures
     from growboost.metrics.display import printable
     from growboost.serve import Predictor
-    from growboost.serve.evaluate import evaluate_table
+    from growboost.serve.analysis.evaluate import evaluate_table
     from growboost.tables import ReadOptions, open_table
 
     predictor = Predictor(model)

@@ -41,7 +41,7 @@ def export(
     from growboost.export import export_onnx
     from growboost.metrics.display import caveats
     from growboost.models import check_output
-    from growboost.serve.files import load_trainer_file
+    from growboost.models.graph.files import load_trainer_file
     from growboost.tables import ReadOptions, open_table
 
     check_output(output, [model])

@@ -24,7 +24,7 @@ def inspect(
       growboost inspect model.onnx --json > model.json
     """
     from growboost.cli.text import align
-    from growboost.serve.metadata import read_metadata
+    from growboost.serve.scoring.describe import read_metadata
 
     metadata = read_metadata(model)
     if as_json:
@@ -45,8 +45,8 @@ def inspect(
 
 
 def _summary(metadata: dict[str, Any]) -> Iterator[tuple[str, Any]]:
-    from growboost.serve.decision import Calibration
-    from growboost.serve.metadata import read_schema, read_training
+    from growboost.models.graph.decision import Calibration
+    from growboost.models.graph.metadata import read_schema, read_training
 
     schema, training = read_schema(metadata), read_training(metadata)
     yield "Task", schema.task

@@ -9,7 +9,7 @@ import typer
 from growboost.cli.common import ReadOption, progress, say
 
 if TYPE_CHECKING:
-    from growboost.serve.drift import DriftCounter
+    from growboost.serve.scoring.drift import DriftCounter
 
 MAX_DRIFT_LINES = 20
 
@@ -44,7 +44,7 @@ def predict(
         os.environ.setdefault("POLARS_MAX_THREADS", str(threads))  # Read when polars is imported.
     from growboost.models import check_output
     from growboost.serve import Predictor
-    from growboost.serve.batch import predict_table
+    from growboost.serve.scoring.batch import predict_table
     from growboost.tables import ReadOptions, open_table
 
     predictor = Predictor(model, threads=threads, device=device)

@@ -23,7 +23,7 @@ def report(
     """
     from growboost.metrics.display import caveats, describe_rows
     from growboost.models import check_output
-    from growboost.serve.files import load_trainer_file
+    from growboost.models.graph.files import load_trainer_file
     from growboost.tables import ReadOptions, open_table
 
     loaded = load_trainer_file(model)

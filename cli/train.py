@@ -12,7 +12,7 @@ import typer
 from growboost.cli.common import ReadOption, progress, say
 
 if TYPE_CHECKING:
-    from growboost.train.job import Job
+    from growboost.train.pipeline.job import TrainJob
 
 
 def _column(name: str, help: str) -> typer.models.OptionInfo:
@@ -60,12 +60,12 @@ def train(
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:100,muzzy_decay_ms:0")
     from growboost.cli.train_messages import Narrator, say_result
     from growboost.tables import ReadOptions
-    from growboost.train.job import Job
-    from growboost.train.labels import Roles
-    from growboost.train.parameters import build_settings
+    from growboost.train.data.labels import Roles
+    from growboost.train.pipeline.job import TrainJob
+    from growboost.train.pipeline.parameters import build_settings
 
     options = {"preset": preset, "loss": loss, "device": device, "random_state": seed}
-    job = Job(
+    job = TrainJob(
         data=data,
         valid=valid,
         output=output,
@@ -81,7 +81,7 @@ def train(
 
 
 @contextmanager
-def _stopping_politely(job: "Job") -> Iterator[None]:
+def _stopping_politely(job: "TrainJob") -> Iterator[None]:
     """Say how to go on after Ctrl-C, or after the SIGTERM that a scheduler or torchrun sends."""
 
     def terminate(number: int, frame: object) -> None:

@@ -7,8 +7,8 @@ from growboost.cli.common import say
 from growboost.cli.progress import Progress
 from growboost.cli.text import print_figures
 from growboost.models import Model
-from growboost.train.prepare import IN_SAMPLE
-from growboost.train.run import Listener
+from growboost.train.core.run import Listener
+from growboost.train.data.prepare import IN_SAMPLE
 
 
 class Narrator(Listener):

@@ -3,8 +3,8 @@
 import dataclasses
 from pathlib import Path
 
-from growboost.train.parameters import settings_class
-from growboost.train.settings import describe_allowed
+from growboost.train.core.settings import describe_allowed
+from growboost.train.pipeline.kinds import SETTINGS
 
 PAGE = Path(__file__).with_suffix(".md")
 OPENING = """# Parameters
@@ -22,7 +22,7 @@ SECTIONS = {
 def table(kind: str) -> str:
     rows = [
         (f"`{field.name}`", f"`{field.default!r}`", describe_allowed(field), field.metadata["help"])
-        for field in dataclasses.fields(settings_class(kind))
+        for field in dataclasses.fields(SETTINGS[kind])
         if "__" not in field.name
     ]
     lines = [("Name", "Default", "Allowed", "Meaning"), ("---",) * 4, *rows]

@@ -4,9 +4,9 @@ import numpy as np
 
 from growboost.export.graph import build_graph
 from growboost.models import InputError, Model
+from growboost.models.graph.decision import Decision
+from growboost.models.graph.tensors import Layout
 from growboost.serve import Predictor
-from growboost.serve.decision import Decision
-from growboost.serve.layout import Layout
 
 # As a share of the target's spread plus the score's distance from the others. Probe rows sit at extremes, where
 # float32 rounding is several times what it is on real rows; a wiring fault is thousands of times larger.

@@ -10,10 +10,10 @@ import numpy as np
 from growboost.export.check import checked_graph
 from growboost.export.triton import check_repository, write_repository
 from growboost.models import InputError, Model, Schema, atomic_output, check_output
+from growboost.models.graph.decision import Decision
+from growboost.models.graph.tensors import Layout
 from growboost.serve import Predictor
-from growboost.serve.calibration import calibration_table, fit_calibration
-from growboost.serve.decision import Decision
-from growboost.serve.layout import Layout
+from growboost.serve.analysis.calibration import calibration_table, fit_calibration
 
 COARSEST_ROUNDING = 1e-3  # The share of a column's usual range that float32 inputs may blur.
 

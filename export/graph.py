@@ -12,10 +12,10 @@ from growboost.export.inputs import Inputs
 from growboost.export.links import add_affine, add_link
 from growboost.export.network import add_network
 from growboost.models import InputError, Member, Model, Network, Schema
-from growboost.serve.decision import Decision
-from growboost.serve.files import CHECKSUM_KEY, MAX_BYTES, seal
-from growboost.serve.layout import Layout, label_array, output_tensors
-from growboost.serve.metadata import METADATA_KEY, describe
+from growboost.models.graph.decision import Decision
+from growboost.models.graph.files import CHECKSUM_KEY, MAX_BYTES, seal
+from growboost.models.graph.metadata import METADATA_KEY, describe
+from growboost.models.graph.tensors import Layout, label_array, output_tensors
 
 
 def build_graph(model: Model, layout: Layout, decision: Decision) -> bytes:

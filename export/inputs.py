@@ -10,7 +10,7 @@ import numpy as np
 
 from growboost.export.builder import ML_DOMAIN, Builder, Value
 from growboost.models import Category, Model, Number
-from growboost.serve.layout import Layout
+from growboost.models.graph.tensors import Layout
 
 
 class Inputs:

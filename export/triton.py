@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from growboost.models import InputError, Schema, atomic_output
-from growboost.serve.layout import Layout, output_tensors
+from growboost.models.graph.tensors import Layout, output_tensors
 
 MAX_BATCH_ROWS = 8192  # Triton's own default is 4.
 

@@ -30,9 +30,9 @@ class Queries:
         np.maximum.at(top, self._query, grade)
         # A query's gains are in units of its best row's, which leaves NDCG as it is and cannot overflow.
         self._gain = np.exp2(grade - top[self._query]) - np.exp2(-top)[self._query]
-        self._judged = np.bincount(self._query, self._gain, len(sizes)) > 0
-        self.n_judged = int(self._judged.sum())
-        self.weight = None if weight is None else (np.bincount(self._query, weight) / sizes)[self._judged]
+        self._evaluated = np.bincount(self._query, self._gain, len(sizes)) > 0
+        self.n_judged = int(self._evaluated.sum())
+        self.weight = None if weight is None else (np.bincount(self._query, weight) / sizes)[self._evaluated]
         self._sorted_query = np.repeat(np.arange(len(sizes)), sizes)
         self._rank = np.arange(len(grade)) - (sizes.cumsum() - sizes)[self._sorted_query]
         self._ideal_gain = self._gain[self._order(grade)]
@@ -57,4 +57,4 @@ class Queries:
         shown = np.flatnonzero(self._rank < depth)
         gains = np.zeros((self.n_queries, depth))
         gains[self._sorted_query[shown], self._rank[shown]] = sorted_gain[shown]
-        return (gains[self._judged] / np.log2(np.arange(depth) + 2)).cumsum(axis=1)
+        return (gains[self._evaluated] / np.log2(np.arange(depth) + 2)).cumsum(axis=1)

@@ -34,9 +34,11 @@ class Column:
 class Schema:
     """The columns of the `numeric` and `categorical` inputs, in order, and the meaning of each output.
 
-    classes:   a classifier's labels in the order of its probabilities; with two, the second is the positive one
+    classes:   a classifier's labels in the order of its probabilities
     quantiles: ascending levels, when the outputs are quantiles of one target
     left_out:  column name to the reason why the model does not read it
+    entity:    the column whose equal values, such as one person's rows, stayed on one side of every split
+    positive:  with two classes, the index of the one that figures, thresholds and reasons are about
     """
 
     task: Task
@@ -48,6 +50,8 @@ class Schema:
     group: str | None = None
     weight: str | None = None
     left_out: dict[str, str] = field(default_factory=dict)
+    entity: str | None = None
+    positive: int = 1
 
     @property
     def columns(self) -> tuple[Column, ...]:

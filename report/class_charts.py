@@ -27,7 +27,7 @@ from growboost.report.chart import (
     new_axes,
 )
 from growboost.report.groups import group_means
-from growboost.serve.evaluate import Evaluation
+from growboost.serve.analysis.evaluate import Evaluation
 
 MAX_CLASSES = 30
 CURVE_POINTS = 160

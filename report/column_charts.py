@@ -13,7 +13,7 @@ from growboost.metrics.display import importance_table, number, printable, share
 from growboost.report.chart import INK, MAIN, PALETTE, Chart, Ticks, finish, name_rows, new_axes
 from growboost.report.effects import Effect, column_effect
 from growboost.serve import Predictor
-from growboost.serve.examples import Examples
+from growboost.serve.analysis.sample import LabelledRows
 
 MAX_BARS = 15
 MAX_EFFECTS = 6
@@ -38,7 +38,7 @@ def importance_chart(importance: dict[str, Any]) -> Chart:
     return finish(axes, "Permutation importance", caption)
 
 
-def effect_charts(predictor: Predictor, sample: Examples, importance: dict[str, Any]) -> Iterator[Chart]:
+def effect_charts(predictor: Predictor, sample: LabelledRows, importance: dict[str, Any]) -> Iterator[Chart]:
     for column in importance["columns"][:MAX_EFFECTS]:
         if effect := column_effect(predictor, sample, column["name"]):
             yield _effect_chart(predictor, effect)

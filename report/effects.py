@@ -10,7 +10,7 @@ import numpy as np
 from growboost.metrics.averages import average
 from growboost.models import Column
 from growboost.serve import Predictor
-from growboost.serve.examples import Examples, affordable_rows
+from growboost.serve.analysis.sample import LabelledRows, affordable_rows
 
 GRID_POINTS = 24
 MAX_LEVELS = 8
@@ -29,7 +29,7 @@ class Effect:
     at_gap: np.ndarray | None
 
 
-def column_effect(predictor: Predictor, sample: Examples, name: str) -> Effect | None:
+def column_effect(predictor: Predictor, sample: LabelledRows, name: str) -> Effect | None:
     """None where the sample has too few values of the column to draw."""
     schema = predictor.schema
     index = [column.name for column in schema.columns].index(name)

@@ -7,7 +7,7 @@ import numpy as np
 from growboost.metrics.display import UNDEFINED, TextTable, count, drift_shares, metric_row, printable, share
 from growboost.models import Column, Model, Schema
 from growboost.report.model_charts import describe_size, kind_of
-from growboost.serve.drift import KINDS
+from growboost.serve.scoring.drift import KINDS
 
 _UNITS = {
     "number": "number",

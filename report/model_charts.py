@@ -9,17 +9,17 @@ import numpy as np
 from growboost.export.graph import build_graph
 from growboost.metrics.display import LABELS, count, share
 from growboost.models import History, Link, Member, Model, Network, Training
+from growboost.models.graph.decision import Decision
+from growboost.models.graph.tensors import Layout
 from growboost.report.chart import INK, MAIN, MUTED, SECOND, Chart, Ticks, count_along_x, finish, name_rows, new_axes
 from growboost.serve import Predictor
-from growboost.serve.decision import Decision
-from growboost.serve.examples import Examples
-from growboost.serve.layout import Layout
+from growboost.serve.analysis.sample import LabelledRows
 
 LEARNER_ROWS = 1000
 MAX_LEARNER_SCORES = 32  # Raw scores a learner. With more classes than this, an even selection stands for all.
 
 
-def model_charts(model: Model, sample: Examples) -> Iterator[Chart]:
+def model_charts(model: Model, sample: LabelledRows) -> Iterator[Chart]:
     kinds = dict.fromkeys(map(kind_of, model.members))
     for kind in kinds:
         # The members of a bag that trained together share one history.
@@ -46,7 +46,7 @@ def describe_size(member: Member) -> str:
     return f"{count(len(body.output), 'tree')} with {count(int((body.feature < 0).sum()), 'leaf', 'leaves')}"
 
 
-def learner_parts(model: Model, member: Member, sample: Examples) -> np.ndarray:
+def learner_parts(model: Model, member: Member, sample: LabelledRows) -> np.ndarray:
     """(n_rows, n_learners, n_raw): what each learner adds to the raw scores, its boost rate included.
 
     The same network is exported with an output for each learner, so that the graph does the arithmetic.
@@ -96,7 +96,7 @@ def _weights(members: tuple[Member, ...]) -> Chart:
     return finish(axes, "Members' weights", "A score is the weighted mean of the members' scores.")
 
 
-def _learners(model: Model, member: Member, sample: Examples, which: str) -> Iterator[Chart]:
+def _learners(model: Model, member: Member, sample: LabelledRows, which: str) -> Iterator[Chart]:
     assert isinstance(member.body, Network)
     movement = np.sqrt(learner_parts(model, member, sample.some(LEARNER_ROWS)).var(axis=0).mean(axis=1))
     for title, y_label, values, caption in (

@@ -19,8 +19,8 @@ from growboost.report.rank_charts import rank_charts
 from growboost.report.snippet import snippet
 from growboost.report.value_charts import value_charts
 from growboost.serve import Predictor
-from growboost.serve.evaluate import OnProgress, evaluate_table
-from growboost.serve.examples import affordable_rows, storable_rows
+from growboost.serve.analysis.evaluate import OnProgress, evaluate_table
+from growboost.serve.analysis.sample import affordable_rows, storable_rows
 from growboost.tables import Table
 
 MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS = 5000, 200_000

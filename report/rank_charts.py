@@ -9,7 +9,7 @@ from growboost.metrics.bootstrap import Bootstrap
 from growboost.metrics.ranking import Queries
 from growboost.models import Schema
 from growboost.report.chart import MAIN, MUTED, Chart, Ticks, count_along_x, finish, new_axes
-from growboost.serve.evaluate import Evaluation
+from growboost.serve.analysis.evaluate import Evaluation
 
 DEEPEST_RANK = 20
 

@@ -4,12 +4,12 @@ import numpy as np
 
 from growboost.models import Column, Schema
 from growboost.models.encoder import SECONDS_A_DAY
+from growboost.models.graph.tensors import Layout
 from growboost.report.effects import MIN_LEVEL_ROWS
-from growboost.serve.examples import Examples
-from growboost.serve.layout import Layout
+from growboost.serve.analysis.sample import LabelledRows
 
 
-def snippet(schema: Schema, sample: Examples) -> str:
+def snippet(schema: Schema, sample: LabelledRows) -> str:
     """A Python program that scores a made-up typical row with plain onnxruntime. Users' text appears as literals.
 
     A category's typical value gives way to a gap where `sample` has so few of it that it could be one person's.

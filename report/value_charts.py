@@ -20,7 +20,7 @@ from growboost.report.chart import (
     new_axes,
 )
 from growboost.report.groups import group_means
-from growboost.serve.evaluate import Evaluation
+from growboost.serve.analysis.evaluate import Evaluation
 
 TAIL = 0.002  # The share of rows left off each end of an axis, so that outliers do not flatten the rest.
 

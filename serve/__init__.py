@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from growboost.serve.predictor import Predictor
+    from growboost.serve.scoring.predictor import Predictor
 
 __all__ = ["Predictor"]
 
@@ -11,7 +11,7 @@ __all__ = ["Predictor"]
 def __getattr__(name: str) -> Any:
     """Import onnxruntime on first use, so that a model's metadata can be described without it."""
     if name == "Predictor":
-        from growboost.serve.predictor import Predictor
+        from growboost.serve.scoring.predictor import Predictor
 
         return Predictor
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

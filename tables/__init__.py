@@ -1,22 +1,22 @@
 """Files and frames to typed columns, and back."""
 
-from growboost.tables.conform import conform
-from growboost.tables.files import open_table
-from growboost.tables.fingerprint import fingerprint
-from growboost.tables.infer import infer_columns
-from growboost.tables.inputs import quick_inputs, to_inputs
-from growboost.tables.labels import Truth, read_labels, read_truth
-from growboost.tables.memory import as_table
-from growboost.tables.options import ReadOptions
-from growboost.tables.table import Chunk, Table
+from growboost.tables.columns.conform import conform
+from growboost.tables.columns.fingerprint import fingerprint
+from growboost.tables.columns.infer import infer_columns
+from growboost.tables.columns.labels import Labels, read_labels, read_truth
+from growboost.tables.core.options import ReadOptions
+from growboost.tables.core.table import Chunk, Table
+from growboost.tables.inputs.convert import quick_inputs, to_inputs
+from growboost.tables.readers.files import open_table
+from growboost.tables.readers.frames import as_table
 from growboost.tables.writer import TableWriter, table_writer
 
 __all__ = [
     "Chunk",
+    "Labels",
     "ReadOptions",
     "Table",
     "TableWriter",
-    "Truth",
     "as_table",
     "conform",
     "fingerprint",

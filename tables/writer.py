@@ -12,7 +12,7 @@ import polars as pl
 
 from growboost.models import InputError, atomic_output
 from growboost.models.output import PARQUET_ENDINGS
-from growboost.tables.categories import spell
+from growboost.tables.parsing.categories import spell
 
 _FORMULA = r"^\s*[=+@-]"
 _SIGNED_NUMBER = r"^[+-][.,]?[0-9]+(?:[.,][0-9]+)*(?:[eE][+-]?[0-9]+)?$"

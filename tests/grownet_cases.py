@@ -9,12 +9,12 @@ import pytest
 import torch
 
 from growboost.models import Column, Schema
-from growboost.train.grownet.boost import empty_ensemble
-from growboost.train.grownet.embedding import Embedding
-from growboost.train.grownet.encoded import encode
-from growboost.train.grownet.steps import Setup
+from growboost.train.core.problem import Problem, Rows
+from growboost.train.grownet.encoding.encoded import encode
+from growboost.train.grownet.loop.boost import empty_ensemble
+from growboost.train.grownet.loop.steps import Setup
+from growboost.train.grownet.network.embedding import Embedding
 from growboost.train.losses.choice import choose_loss
-from growboost.train.problem import Problem, Rows
 
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="No GPU."))]
 

@@ -12,7 +12,7 @@ from growboost.models import load_model
 from growboost.serve import Predictor
 from growboost.serve.http.app import create_app
 from growboost.tables import as_table, conform
-from growboost.train.scoring import score
+from growboost.train.ensemble.scoring import score
 
 QUICK = {
     "grownet": (

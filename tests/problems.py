@@ -5,8 +5,8 @@ import polars as pl
 
 from growboost.models import Column, Schema
 from growboost.models.records import flatten, restore
-from growboost.train.problem import Problem, Sample
-from growboost.train.run import Checkpoints
+from growboost.train.core.problem import Problem, Sample
+from growboost.train.core.run import Checkpoints
 
 
 def make_rows(features, y, weight=None):

@@ -1,6 +1,5 @@
-"""The import rules, and what each command may load."""
+"""What is packaged, and what each command may load. `make lint` checks the import rules."""
 
-import ast
 import subprocess
 import sys
 import tomllib
@@ -10,31 +9,7 @@ import pytest
 
 ROOT = Path(__file__).parent.parent
 HEAVY = {"torch", "triton", "numba", "sklearn"}
-MAY_IMPORT = {
-    "models": set(),
-    "tables": {"models"},
-    "metrics": set(),
-    "train": {"models", "tables", "metrics", *HEAVY},
-    "export": {"models", "serve"},
-    "serve": {"models", "tables", "metrics"},
-    "report": {"models", "tables", "metrics", "export", "serve"},
-    "cli": {"models", "tables", "metrics", "train", "export", "serve", "report"},
-}
-
-
-def ruled_imports(source):
-    """Yield each package of ours, or heavy library, that this code imports anywhere."""
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import):
-            names = [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            assert node.level == 0, "a relative import would hide from these rules"
-            names = [f"{node.module}.{alias.name}" for alias in node.names]
-        else:
-            continue
-        for first, *rest in (name.split(".") for name in names):
-            if first == "growboost" or first in HEAVY:
-                yield rest[0] if first == "growboost" else first
+PACKAGES = ("cli", "export", "metrics", "models", "report", "serve", "tables", "train")
 
 
 def modules_loaded_by(*arguments):
@@ -44,22 +19,9 @@ def modules_loaded_by(*arguments):
     return set(done.stdout.splitlines()[-1].split())
 
 
-def test_imports_are_found_in_every_form():
-    source = "import torch.nn, os\nfrom growboost import serve\ndef f():\n    from growboost.train.run import Run"
-    assert list(ruled_imports(source)) == ["torch", "serve", "train"]
-
-
-@pytest.mark.parametrize("package", MAY_IMPORT)
-def test_package_imports_only_what_it_may(package):
-    paths = list((ROOT / package).rglob("*.py"))
-    allowed = MAY_IMPORT[package] | {package}
-    found = {(str(path), name) for path in paths for name in ruled_imports(path.read_bytes()) if name not in allowed}
-    assert paths and not found
-
-
 def test_every_folder_of_code_is_packaged():
     listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    folders = {path.parent.relative_to(ROOT) for package in MAY_IMPORT for path in (ROOT / package).rglob("*.py")}
+    folders = {path.parent.relative_to(ROOT) for package in PACKAGES for path in (ROOT / package).rglob("*.py")}
     assert set(listed) == {".".join(("growboost", *folder.parts)) for folder in folders}
 
 

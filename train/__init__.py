@@ -4,9 +4,9 @@ import importlib
 from typing import Any
 
 _MODULE_OF_NAME = {
-    **dict.fromkeys(("GrowNetRegressor", "GrowNetClassifier", "GrowNetRanker"), "grownet_estimators"),
-    **dict.fromkeys(("RGFRegressor", "RGFClassifier"), "forest.estimators"),
-    **dict.fromkeys(("BlendRegressor", "BlendClassifier"), "blend_estimators"),
+    **dict.fromkeys(("GrowNetRegressor", "GrowNetClassifier", "GrowNetRanker"), "estimators.grownet"),
+    **dict.fromkeys(("RGFRegressor", "RGFClassifier"), "estimators.forest"),
+    **dict.fromkeys(("BlendRegressor", "BlendClassifier"), "estimators.blend"),
 }
 __all__ = sorted(_MODULE_OF_NAME)
 

@@ -18,7 +18,7 @@ from growboost.serve.http.protocol import VERSION, Protocol
 from growboost.serve.http.records import Records
 from growboost.serve.http.route import ScoringRoute, error_reply
 from growboost.serve.http.scorer import Scorer
-from growboost.serve.predictor import Predictor
+from growboost.serve.scoring.predictor import Predictor
 
 
 def create_app(predictor: Predictor, name: str, *, strict: bool = False) -> ASGIApp:

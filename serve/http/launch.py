@@ -17,7 +17,7 @@ from growboost.models import InputError
 from growboost.models.container import usable_cores
 from growboost.serve.http.app import create_app
 from growboost.serve.http.metrics import SHARED_FOLDER
-from growboost.serve.predictor import Predictor
+from growboost.serve.scoring.predictor import Predictor
 
 MAX_WORKERS = 256
 DRAIN_SECONDS = 60

@@ -28,7 +28,7 @@ class Message(NamedTuple):
     in_thread: bool = False
 
 
-class Job(NamedTuple):
+class ParsedRequest(NamedTuple):
     """A request that has been understood: its rows, and how to answer once the graph's outputs are known."""
 
     numeric: np.ndarray

@@ -11,7 +11,7 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
 from growboost.models import Schema
-from growboost.serve.drift import DriftCounter
+from growboost.serve.scoring.drift import DriftCounter
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"  # prometheus_client reads this variable when a worker imports it.
 CONTENT_TYPE = prometheus_client.CONTENT_TYPE_PLAIN_0_0_4

@@ -12,9 +12,9 @@ from starlette.responses import Response
 from starlette.types import Scope
 
 from growboost.models import InputError
-from growboost.serve.http.messages import Job, JsonReply, Message, from_json, max_rows, to_json
-from growboost.serve.http.tensors import Port, decode, to_bytes
-from growboost.serve.predictor import Predictor
+from growboost.serve.http.messages import JsonReply, Message, ParsedRequest, from_json, max_rows, to_json
+from growboost.serve.http.tensors import TensorSpec, decode, to_bytes
+from growboost.serve.scoring.predictor import Predictor
 
 VERSION = "1"
 JSON_LENGTH = "Inference-Header-Content-Length"
@@ -25,9 +25,11 @@ class Protocol:
     def __init__(self, predictor: Predictor, name: str) -> None:
         self.name, self._predictor = name, predictor
         self.inputs = {
-            tensor.name: Port.of(tensor.name, tensor.dtype, len(tensor.columns)) for tensor in predictor.inputs
+            tensor.name: TensorSpec.of(tensor.name, tensor.dtype, len(tensor.columns)) for tensor in predictor.inputs
         }
-        self.outputs = {output.name: Port.of(output.name, output.dtype, output.width) for output in predictor.outputs}
+        self.outputs = {
+            output.name: TensorSpec.of(output.name, output.dtype, output.width) for output in predictor.outputs
+        }
         self._numeric = [tensor.name for tensor in predictor.inputs if tensor.kind == "numeric"]
         self._categorical = [tensor.name for tensor in predictor.inputs if tensor.kind == "categorical"]
         self._max_rows = max_rows(predictor.schema)
@@ -59,7 +61,7 @@ class Protocol:
             "outputs": outputs,
         }
 
-    def parse(self, message: Message) -> Job:
+    def parse(self, message: Message) -> ParsedRequest:
         self.check_path(message.scope)
         body = message.body
         length = message.headers.get(_JSON_LENGTH_KEY, b"%d" % len(body))
@@ -71,7 +73,9 @@ class Protocol:
         if not isinstance(content.get("id"), str | None):
             raise InputError("'id' must be a string.")
         numeric, categorical = self._pack(self._decode(content, body, int(length)))
-        return Job(numeric, categorical, functools.partial(self._reply, content.get("id"), self._wanted(content)))
+        return ParsedRequest(
+            numeric, categorical, functools.partial(self._reply, content.get("id"), self._wanted(content))
+        )
 
     def _decode(self, content: dict[str, Any], body: bytes, start: int) -> dict[str, np.ndarray]:
         arrays = {}
@@ -133,7 +137,7 @@ class Protocol:
         return Response(b"".join([header, *raw]), 200, {JSON_LENGTH: str(len(header))}, "application/octet-stream")
 
 
-def _by_name(content: dict[str, Any], field: str, ports: dict[str, Port]) -> dict[str, dict[str, Any]]:
+def _by_name(content: dict[str, Any], field: str, ports: dict[str, TensorSpec]) -> dict[str, dict[str, Any]]:
     if type(content.get(field)) is not list:
         raise InputError(f"{field!r} must be a list of tensors.")
     tensors = {}

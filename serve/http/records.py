@@ -7,11 +7,19 @@ from starlette.datastructures import QueryParams
 from starlette.responses import Response
 
 from growboost.models import InputError
-from growboost.serve.batch import prediction_columns
-from growboost.serve.coalitions import plan_for
-from growboost.serve.explain import explain
-from growboost.serve.http.messages import Job, JsonReply, Message, NeedsThread, check_rows, from_json, max_rows
-from growboost.serve.predictor import Predictor
+from growboost.serve.explain.coalitions import plan_for
+from growboost.serve.explain.shapley import explain
+from growboost.serve.http.messages import (
+    JsonReply,
+    Message,
+    NeedsThread,
+    ParsedRequest,
+    check_rows,
+    from_json,
+    max_rows,
+)
+from growboost.serve.scoring.batch import prediction_columns
+from growboost.serve.scoring.predictor import Predictor
 from growboost.tables import quick_inputs, to_inputs
 
 MAX_EXPLAINED_ROWS = 1000
@@ -27,7 +35,7 @@ class Records:
         cells_a_row = plan_for(len(schema.columns)).count * len(schema.columns)
         self.max_explained_rows = min(max(MAX_EXPLAINED_CELLS // cells_a_row, 1), MAX_EXPLAINED_ROWS, self.max_rows)
 
-    def parse(self, message: Message) -> Job:
+    def parse(self, message: Message) -> ParsedRequest:
         """One object is answered with one object, and a list with a list."""
         n_reasons = _n_reasons(message.scope["query_string"])
         content = from_json(message.body)
@@ -49,11 +57,13 @@ class Records:
                 rows = map(list.__add__, rows, outputs["probabilities"].tolist())
             answers = [dict(zip(self.names, row, strict=True)) for row in rows]
             if n_reasons:
-                reasons = explain(self._predictor, numeric, categorical, n_reasons).to_dicts()
+                reasons = explain(
+                    self._predictor.schema, self._predictor.scores, numeric, categorical, n_reasons
+                ).to_dicts()
                 answers = [answer | more for answer, more in zip(answers, reasons, strict=True)]
             return JsonReply(answers if type(content) is list else answers[0])
 
-        return Job(numeric, categorical, reply)
+        return ParsedRequest(numeric, categorical, reply)
 
 
 def _n_reasons(query: bytes) -> int:

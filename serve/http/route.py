@@ -13,7 +13,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from growboost.models import InputError
-from growboost.serve.http.messages import Job, JsonReply, Message, NeedsThread, read_message
+from growboost.serve.http.messages import JsonReply, Message, NeedsThread, ParsedRequest, read_message
 from growboost.serve.http.metrics import Metrics
 from growboost.serve.http.scorer import Scorer
 
@@ -29,7 +29,7 @@ class ScoringRoute:
     """An ASGI application that answers its own errors, and so needs no middleware. `label` names it in the metrics."""
 
     label: str
-    parse: Callable[[Message], Job]
+    parse: Callable[[Message], ParsedRequest]
     scorer: Scorer
     metrics: Metrics
     pool: Executor
@@ -47,7 +47,7 @@ class ScoringRoute:
         self.metrics.count_request(self.label, response.status_code, time.perf_counter() - start)
         await response(scope, receive, send)
 
-    def _small_job(self, message: Message) -> Job | None:
+    def _small_job(self, message: Message) -> ParsedRequest | None:
         if len(message.body) > SMALL_BODY_BYTES:
             return None
         try:

@@ -6,9 +6,9 @@ import numpy as np
 from starlette.exceptions import HTTPException
 
 from growboost.models import InputError
-from growboost.serve.drift import DriftCounter
 from growboost.serve.http.metrics import Metrics
-from growboost.serve.predictor import Predictor
+from growboost.serve.scoring.drift import DriftCounter
+from growboost.serve.scoring.predictor import Predictor
 
 Outputs = dict[str, np.ndarray]
 

@@ -27,7 +27,7 @@ _JSON_NUMBER = {float, int, bool, type(None)}
 
 
 @dataclass(frozen=True)
-class Port:
+class TensorSpec:
     """An input or output of the graph, shaped (n_rows, width)."""
 
     name: str
@@ -35,14 +35,14 @@ class Port:
     width: int
 
     @classmethod
-    def of(cls, name: str, dtype: str, width: int) -> "Port":
+    def of(cls, name: str, dtype: str, width: int) -> "TensorSpec":
         return cls(name, _DATATYPE_OF[dtype], width)
 
     def describe(self, n_rows: int = -1) -> dict[str, Any]:
         return {"name": self.name, "datatype": self.datatype, "shape": [n_rows, self.width]}
 
 
-def decode(port: Port, tensor: dict[str, Any], raw: bytes | None, max_rows: int) -> np.ndarray:
+def decode(port: TensorSpec, tensor: dict[str, Any], raw: bytes | None, max_rows: int) -> np.ndarray:
     """A request's tensor as (n_rows, width) doubles or texts, read from `raw` if it was sent as bytes.
 
     Numbers may come in any of DATATYPES, whatever the graph takes. A JSON null is a gap.
@@ -71,7 +71,7 @@ def to_bytes(array: np.ndarray) -> bytes:
     return b"".join(_LENGTH.pack(len(text)) + text for text in map(str.encode, array.flat))
 
 
-def _from_json(port: Port, data: Any) -> np.ndarray:
+def _from_json(port: TensorSpec, data: Any) -> np.ndarray:
     if type(data) is not list:
         raise _refusal(port, "data", "must be a list")
     if data and type(data[0]) is list:
@@ -92,13 +92,13 @@ def _from_json(port: Port, data: Any) -> np.ndarray:
         raise _refusal(port, "data", "holds a number too large for a double") from None
 
 
-def _numbers_from_bytes(port: Port, raw: bytes, datatype: str) -> np.ndarray:
+def _numbers_from_bytes(port: TensorSpec, raw: bytes, datatype: str) -> np.ndarray:
     if len(raw) % DATATYPES[datatype].itemsize:
         raise _refusal(port, "binary_data_size", f"must be a whole number of {datatype} values")
     return np.frombuffer(raw, DATATYPES[datatype]).astype(np.float64)
 
 
-def _texts_from_bytes(port: Port, raw: bytes) -> np.ndarray:
+def _texts_from_bytes(port: TensorSpec, raw: bytes) -> np.ndarray:
     texts, end = [], 0
     try:
         while end + _LENGTH.size <= len(raw):
@@ -112,5 +112,5 @@ def _texts_from_bytes(port: Port, raw: bytes) -> np.ndarray:
     return np.array(texts, dtype=object)
 
 
-def _refusal(port: Port, field: str, rule: str) -> InputError:
+def _refusal(port: TensorSpec, field: str, rule: str) -> InputError:
     return InputError(f"In input {port.name!r}, {field!r} {rule}.")

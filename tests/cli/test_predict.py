@@ -13,8 +13,8 @@ from growboost.export import export_onnx
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("growboost.tables.table.CHUNK_VALUES", 800)
-    monkeypatch.setattr("growboost.serve.batch.SCORES_A_WRITE", 120)
+    monkeypatch.setattr("growboost.tables.core.table.CHUNK_VALUES", 800)
+    monkeypatch.setattr("growboost.serve.scoring.batch.SCORES_A_WRITE", 120)
 
 
 def prepare(model, n_rows=250, odd=0.0):

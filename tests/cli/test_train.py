@@ -12,8 +12,8 @@ from paths import QUICK
 
 from growboost.cli import progress as progress_module
 from growboost.models import load_model
-from growboost.train.checkpoints import CheckpointFolder
-from growboost.train.scoring import score
+from growboost.train.ensemble.scoring import score
+from growboost.train.runtime.checkpoints import CheckpointFolder
 
 
 @pytest.fixture(autouse=True)

@@ -14,7 +14,7 @@ import pytest
 from paths import QUICK
 
 from growboost.models import load_model
-from growboost.train.checkpoints import CheckpointFolder
+from growboost.train.runtime.checkpoints import CheckpointFolder
 
 MODEL, FOLDER = Path("model.growboost"), Path("model.growboost.checkpoint")
 TRAIN = ("train", "t.csv", "--target", "y")

@@ -10,7 +10,7 @@ from growboost.models import load_model
 from growboost.models.file import FORMAT_VERSION
 from growboost.serve import Predictor
 from growboost.tables import conform, open_table, to_inputs
-from growboost.train.scoring import score
+from growboost.train.ensemble.scoring import score
 
 
 @pytest.mark.parametrize("kind", ["grownet", "rgf", "blend"])

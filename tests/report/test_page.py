@@ -15,7 +15,7 @@ from growboost.report import write_report
 from growboost.report.effects import column_effect
 from growboost.report.model_charts import learner_parts
 from growboost.serve import Predictor
-from growboost.serve.evaluate import evaluate_table
+from growboost.serve.analysis.evaluate import evaluate_table
 from growboost.tables import as_table
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")

@@ -5,16 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from growboost.models import Forest, History, Member
-from growboost.train.compiling import on_first_compile
-from growboost.train.forest.course import Course
-from growboost.train.forest.crew import Crew
-from growboost.train.forest.encoding import encode
-from growboost.train.forest.plan import Job, Plan
+from growboost.train.core.problem import Problem
+from growboost.train.core.run import Run
+from growboost.train.core.settings import Fit
+from growboost.train.forest.boost import ForestState
+from growboost.train.forest.encoding.encode import encode
+from growboost.train.forest.plan import ForestSpec, Plan
+from growboost.train.forest.scheduler import Scheduler
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.forest.trees import Trees
-from growboost.train.problem import Problem
-from growboost.train.run import Run
-from growboost.train.settings import Fit
+from growboost.train.runtime.compiling import on_first_compile
 
 _PENALTY_STEP = 10
 _CLASSES_A_TRIAL = 8  # One class in so many, the commonest first, tries out the values of l2,
@@ -30,14 +30,16 @@ def fit_forest(settings: RGFSettings, problem: Problem, run: Run) -> Fit:
     run.listener.note("Training a forest on the CPU.")
     with on_first_compile(lambda: run.listener.warn(_COMPILING)):
         encoded = encode(problem, run.seed, coarse=plan.anchored)
-        crew = Crew(plan, encoded, problem.valid, run, n_jobs)
-        l2 = _choose_l2(plan, crew, trial_outputs) if settings.l2 == "auto" else settings.l2
-        firsts = crew.grow([Job(l2, plan.max_leaves[output], 0, output) for output in outputs])
-        counts = [size or course.best.n_leaves for size, course in zip(plan.max_leaves, firsts, strict=True)]
-        others = crew.grow([Job(l2, counts[k], forest, k) for forest in range(1, plan.n_forests) for k in outputs])
-    crew.finish()
+        scheduler = Scheduler(plan, encoded, problem.valid, run, n_jobs)
+        l2 = _choose_l2(plan, scheduler, trial_outputs) if settings.l2 == "auto" else settings.l2
+        firsts = scheduler.grow([ForestSpec(l2, plan.max_leaves[output], 0, output) for output in outputs])
+        counts = [size or state.best.n_leaves for size, state in zip(plan.max_leaves, firsts, strict=True)]
+        others = scheduler.grow(
+            [ForestSpec(l2, counts[k], forest, k) for forest in range(1, plan.n_forests) for k in outputs]
+        )
+    scheduler.finish()
 
-    body = _join([course.best for course in firsts + others], np.array([plan.base(output) for output in outputs]))
+    body = _join([state.best for state in firsts + others], np.array([plan.base(output) for output in outputs]))
     run.listener.note(
         f"The forest has {(body.feature < 0).sum():,} leaves in {len(body.output):,} trees; l2 is {l2:g}."
     )
@@ -61,7 +63,7 @@ def _trial_outputs(plan: Plan) -> list[int]:
     return np.argsort(-sizes, kind="stable")[:n_classes].tolist()
 
 
-def _choose_l2(plan: Plan, crew: Crew, outputs: list[int]) -> float:
+def _choose_l2(plan: Plan, scheduler: Scheduler, outputs: list[int]) -> float:
     """Try the first guess and the next below it, then walk on while the best value is at an end."""
     best = plan.first_l2(outputs[0] if outputs else 0)
     if not outputs or plan.n_penalties == 1:
@@ -69,8 +71,10 @@ def _choose_l2(plan: Plan, crew: Crew, outputs: list[int]) -> float:
     tried = [best / _PENALTY_STEP, best]
     while True:
         tried = [float(f"{l2:.1g}") for l2 in tried]
-        courses = crew.grow([Job(l2, plan.max_leaves[output], 0, output) for l2 in tried for output in outputs])
-        errors = np.reshape([course.error for course in courses], (len(tried), -1)).sum(axis=1)
+        states = scheduler.grow(
+            [ForestSpec(l2, plan.max_leaves[output], 0, output) for l2 in tried for output in outputs]
+        )
+        errors = np.reshape([state.error for state in states], (len(tried), -1)).sum(axis=1)
         best = max(l2 for l2, error in zip(tried, errors, strict=True) if error == errors.min())
         if len(tried) == plan.n_penalties or tried[0] < best < tried[-1]:
             return best
@@ -95,14 +99,14 @@ def _join(forests: list[Trees], constant: np.ndarray) -> Forest:
     )
 
 
-def _history(courses: list[Course], metric: str) -> History:
+def _history(states: list[ForestState], metric: str) -> History:
     """The mean error of the raw scores' forests, in step with the largest. The others stay at their chosen size."""
-    largest = max(courses, key=lambda course: course.best.n_leaves)
+    largest = max(states, key=lambda state: state.best.n_leaves)
 
     def mean(part: str) -> tuple[float, ...]:
         curves = [
             np.interp(np.minimum(largest.steps, np.inf if own is largest else own.best.n_leaves), own.steps, errors)
-            for own in courses
+            for own in states
             if (errors := getattr(own, part))
         ]
         return tuple(np.mean(curves, axis=0).tolist()) if curves else ()

@@ -6,7 +6,7 @@ from growboost.train.forest.kernels.growth import grow
 from growboost.train.forest.kernels.layout import EXPO, LOG, NODE, PLAIN, Binned, Rules, Targets, Workspace
 from growboost.train.forest.kernels.losses import MAX_EXPONENT
 from growboost.train.forest.kernels.refit import refit
-from growboost.train.forest.trees import Placement, Trees
+from growboost.train.forest.trees import LeafIndex, Trees
 
 _POOL_BYTES = 2**26
 _POOL_SLOTS = range(8, 129)
@@ -19,9 +19,9 @@ class Grower:
         self, binned: Binned, y: np.ndarray, weight: np.ndarray, base: float, n_tree_search: int, trees: Trees
     ) -> None:
         self.binned, self.y, self.weight, self.base, self.trees = binned, y, weight, base, trees
-        self.placement = Placement(binned.columns, n_tree_search)
-        self.placement.follow(trees)
-        self.scores = self.placement.scores(trees, base)
+        self.leaf_index = LeafIndex(binned.columns, n_tree_search)
+        self.leaf_index.follow(trees)
+        self.scores = self.leaf_index.scores(trees, base)
         n_rows, n_cells = len(y), len(binned.low)
         n_slots = min(max(_POOL_BYTES // (32 * n_cells), _POOL_SLOTS[0]), _POOL_SLOTS[-1])
         self.work = Workspace(
@@ -47,11 +47,11 @@ class Grower:
             return False
 
         trees.nodes["weight"] = trees.nodes["settled"]  # The search's weights only guide the search.
-        self.placement.follow(trees)
-        targets = self._targets(self.placement.scores(trees, self.base), rules)
-        refit(targets, rules, trees.nodes, trees.starts, self.placement.leaves, _turns(trees, rules, n_refits))
+        self.leaf_index.follow(trees)
+        targets = self._targets(self.leaf_index.scores(trees, self.base), rules)
+        refit(targets, rules, trees.nodes, trees.starts, self.leaf_index.leaves, _turns(trees, rules, n_refits))
         trees.nodes["settled"] = trees.nodes["weight"]
-        self.trees, self.scores = trees, self.placement.scores(trees, self.base)
+        self.trees, self.scores = trees, self.leaf_index.scores(trees, self.base)
         return True
 
     def _targets(self, scores: np.ndarray, rules: Rules) -> Targets:

@@ -6,8 +6,8 @@ import numpy as np
 
 from growboost import metrics
 from growboost.models import InputError, Link
+from growboost.train.core.problem import Problem, Rows
 from growboost.train.forest.kernels.losses import MAX_EXPONENT
-from growboost.train.problem import Problem, Rows
 
 _METRICS = {"LS": "rmse", "Abs": "mae", "Log": "log_loss", "Expo": "exponential_loss"}
 _ABS_CURVATURE = 30.0  # Abs has no hessian, and a smaller penalty lets its steps overshoot.

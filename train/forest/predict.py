@@ -4,10 +4,10 @@ import numpy as np
 import polars as pl
 
 from growboost.models import Forest, Member, Schema
-from growboost.train.forest.encoding import channels
+from growboost.train.core.problem import chunk_rows
+from growboost.train.forest.encoding.encode import channels
 from growboost.train.forest.kernels.routing import add_trees
 from growboost.train.forest.threads import count_threads, map_threads
-from growboost.train.problem import chunk_rows
 
 _BLOCK_ROWS = 1_024  # A block of rows stays in the cache while every tree reads it.
 

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from growboost.models import InputError
-from growboost.train.problem import Problem
-from growboost.train.run import Run
-from growboost.train.settings import Fit, Range, Settings, option
+from growboost.train.core.settings import Range, Settings, option
 
 Auto = Literal["auto"]
 _COUNT = Range(1, 10**9, whole=True)
@@ -73,8 +71,3 @@ class RGFSettings(Settings):
 
     def forest_jobs(self) -> int | None:
         return self.n_jobs
-
-    def fit_members(self, problem: Problem, run: Run) -> Fit:
-        from growboost.train.forest.fit import fit_forest  # numba is slow to import.
-
-        return fit_forest(self, problem, run)

@@ -6,7 +6,7 @@ import numpy as np
 
 from growboost.train.forest.kernels.layout import NODE, WORD_BITS, Leaves
 from growboost.train.forest.kernels.leaves import add_weights, find_leaves
-from growboost.train.memory import allocate
+from growboost.train.runtime.memory import allocate
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +37,7 @@ class Trees:
         return (self.starts + np.arange(len(self.starts))) // 2
 
 
-class Placement:
+class LeafIndex:
     """The leaf that each of some binned rows reaches in each tree. On a long table it is a fit's largest array."""
 
     def __init__(self, columns: np.ndarray, n_tree_search: int) -> None:

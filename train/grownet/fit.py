@@ -1,49 +1,50 @@
-"""A whole fit: encode, boost, judge each stage, and keep the best as members of a model."""
+"""A whole fit: encode, boost, evaluate each stage, and keep the best as members of a model."""
 
 import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
+from dataclasses import asdict, replace
 
 import numpy as np
 import torch
 
 from growboost.models import History, InputError, Member
-from growboost.train.grownet import peers
-from growboost.train.grownet.boost import empty_ensemble, run_stage
-from growboost.train.grownet.device import describe, kernels_for, pick_device, training_on
-from growboost.train.grownet.embedding import Embedding
-from growboost.train.grownet.encoded import Encoded, cut_long_queries, encode, encode_labels
-from growboost.train.grownet.finish import cut_idle_units, fold_batch_norm
-from growboost.train.grownet.judge import Candidate, Judge, shortlist
-from growboost.train.grownet.learners import is_sparse
-from growboost.train.grownet.recipe import Recipe
-from growboost.train.grownet.schedule import plan_stages
-from growboost.train.grownet.source import open_source
-from growboost.train.grownet.state import State
-from growboost.train.grownet.steps import Setup
-from growboost.train.grownet.threads import tuned_threads
+from growboost.train.core.problem import Problem
+from growboost.train.core.run import Run
+from growboost.train.core.settings import Fit
+from growboost.train.grownet.backend import distributed
+from growboost.train.grownet.backend.device import describe, kernels_for, pick_device, training_on
+from growboost.train.grownet.backend.threads import tuned_threads
+from growboost.train.grownet.config.recipe import Recipe
+from growboost.train.grownet.config.schedule import plan_stages
+from growboost.train.grownet.config.settings import GrowNetSettings
+from growboost.train.grownet.encoding.encoded import Encoded, cut_long_queries, encode, encode_labels
+from growboost.train.grownet.loop.batches import open_source
+from growboost.train.grownet.loop.boost import empty_ensemble, run_stage
+from growboost.train.grownet.loop.postprocess import cut_idle_units, fold_batch_norm
+from growboost.train.grownet.loop.state import State
+from growboost.train.grownet.loop.steps import Setup
+from growboost.train.grownet.loop.validation import Candidate, Evaluator, shortlist
+from growboost.train.grownet.network.embedding import Embedding
+from growboost.train.grownet.network.factory import is_sparse
 from growboost.train.losses.choice import check_targets, choose_loss
-from growboost.train.problem import Problem
-from growboost.train.run import Run
 
-TRAIN_JUDGE_ROWS = 4096
-MAX_JUDGE_VALUES = 20_000_000
+TRAIN_EVALUATION_ROWS = 4096
+MAX_EVALUATION_VALUES = 20_000_000
 LONG_QUERY = 1024  # Every batch has room for the longest query, whose pairs grow with the square of its rows.
 DIVERGED = 10  # A training error this many times the best constant's means that training has blown up.
 
 
-def fit_grownet(
-    problem: Problem, recipe_for: Callable[[int], Recipe], loss: str | Callable, device_name: str, run: Run
-) -> tuple[tuple[Member, ...], Recipe]:
-    """Return the members, and the recipe that repeats them. `recipe_for` takes the number of training rows."""
-    device = pick_device(device_name)
+def fit_grownet(settings: GrowNetSettings, problem: Problem, run: Run) -> Fit:
+    device = pick_device(settings.device)
     run.listener.note(f"Training GrowNet on {describe(device)}{_in_processes()}.")
-    n_rows = peers.total(len(problem.train))
+    n_rows = distributed.total(len(problem.train))
+    recipe = settings.recipe(n_rows, problem.schema, problem.sample.features)
     with training_on(device, run.listener):
-        trainer = _Trainer(problem, recipe_for(n_rows), n_rows, loss, device, run)
+        trainer = _Trainer(problem, recipe, n_rows, settings.loss, device, run)
         with trainer.on_tuned_threads():
-            return trainer.finish(trainer.boost())
+            members, recipe = trainer.finish(trainer.boost())
+    return Fit(members, replace(settings, **asdict(recipe)))
 
 
 class _Trainer:
@@ -63,16 +64,16 @@ class _Trainer:
         loss.longest_query = table.longest_unit
 
         batch_size = _batch_size(recipe, table)
-        epoch_steps = max(recipe.min_epoch_steps, n_rows / peers.total(batch_size))
+        epoch_steps = max(recipe.min_epoch_steps, n_rows / distributed.total(batch_size))
         self.setup = Setup(recipe, loss, embedding, kernels, device, batch_size, epoch_steps, len(table) / n_rows)
         self.source = open_source(table, batch_size, recipe.n_bags, device)
         self.plans = plan_stages(recipe, epoch_steps)[: recipe.last_stage]
-        self.train = Judge(self.setup, table.sample(TRAIN_JUDGE_ROWS))
+        self.train = Evaluator(self.setup, table.sample(TRAIN_EVALUATION_ROWS))
         self.valid = None
         if problem.valid:
             valid = encode(problem.valid, embedding.blank, schema, loss, mean_weight)
             row_values = max(valid.positions.shape[1], loss.n_raw(schema) * recipe.n_bags, 100)
-            self.valid = Judge(self.setup, valid.sample(MAX_JUDGE_VALUES // row_values))
+            self.valid = Evaluator(self.setup, valid.sample(MAX_EVALUATION_VALUES // row_values))
         labels = torch.from_numpy(encode_labels(sample, loss, mean_weight)[0][:-1])
         self.constant = loss.start(labels[:, 1:], labels[:, 0], loss.n_raw(schema))
 
@@ -87,15 +88,13 @@ class _Trainer:
 
     def boost(self) -> State:
         state = State(empty_ensemble(self.setup, self.constant, self.run.seed))
-        constant_error = peers.mean(self.train.errors(state.ensemble.values).mean())
+        constant_error = distributed.mean(self.train.errors(state.ensemble.values).mean())
         if record := self.run.load():
-            fresh, state = state.ensemble.values.shape, State.from_record(record, self.setup.device)
-            if replace(state.ensemble.values.shape, n_learners=0) != fresh:
-                raise InputError("The checkpoint is from another release; leave out --resume to start afresh.")
+            state = State.from_record(record, self.setup.device)
         while state.stage < len(self.plans) and not state.stopped:
             plan, advance = self.plans[state.stage], self._progress(state)
             ensemble = run_stage(self.setup, self.source, state, plan, self.run.seed, advance)
-            state = self._judged(replace(state, ensemble=ensemble, stage=plan.stage), constant_error)
+            state = self._evaluated(replace(state, ensemble=ensemble, stage=plan.stage), constant_error)
             self.run.save(state.to_record())
         self.run.listener.progress("GrowNet", 1.0, self._status(state, state.stage))
         return state
@@ -121,11 +120,11 @@ class _Trainer:
         )
         return members, replace(recipe, last_stage=chosen.stage)
 
-    def _judged(self, state: State, constant_error: float) -> State:
+    def _evaluated(self, state: State, constant_error: float) -> State:
         """Return `state` with its newest stage recorded, and stopped if it should be. Every process decides alike."""
         setup = self.setup
         weights = fold_batch_norm(setup, state.ensemble.average, self.train.positions)
-        error = peers.mean(self.train.errors(weights).mean())
+        error = distributed.mean(self.train.errors(weights).mean())
         sound = bool(weights.flat.isfinite().all()) and error - constant_error <= DIVERGED * (abs(constant_error) + 0.1)
         if not sound:
             return replace(state, stopped="diverged")
@@ -136,7 +135,7 @@ class _Trainer:
         new = Candidate(state.stage, weights, self.valid.errors(weights))
         candidates = shortlist(state.candidates, new)
         patience = setup.recipe.patience
-        stalled = peers.total(patience is not None and state.stage - candidates[-1].stage >= patience)
+        stalled = distributed.total(patience is not None and state.stage - candidates[-1].stage >= patience)
         valid = (*state.valid, setup.loss.report(new.error))
         return replace(state, candidates=candidates, valid=valid, stopped="stalled" if stalled else "")
 
@@ -159,9 +158,9 @@ class _Trainer:
 
 
 def _in_processes() -> str:
-    return f", in each of {peers.n_processes()} processes" if peers.n_processes() > 1 else ""
+    return f", in each of {distributed.n_processes()} processes" if distributed.n_processes() > 1 else ""
 
 
 def _batch_size(recipe: Recipe, table: Encoded) -> int:
     """This process's share of a batch, with room for its longest query."""
-    return max(math.ceil(min(recipe.batch_size / peers.n_processes(), len(table))), table.longest_unit)
+    return max(math.ceil(min(recipe.batch_size / distributed.n_processes(), len(table))), table.longest_unit)

@@ -7,10 +7,10 @@ import polars as pl
 import torch
 
 from growboost.models import Encoder, Member, Network, Schema
+from growboost.train.grownet.encoding.knots import find_positions
 from growboost.train.grownet.kernels import plain
-from growboost.train.grownet.knots import find_positions
-from growboost.train.grownet.learners import make_learners
-from growboost.train.grownet.weights import Weights
+from growboost.train.grownet.network.factory import make_learners
+from growboost.train.grownet.network.weights import Weights
 
 CHUNK_ROWS = 16_384
 BATCH_ROWS = 512

@@ -7,10 +7,10 @@ import numpy as np
 import torch
 
 from growboost.models import InputError, Schema
+from growboost.train.core.problem import Rows
 from growboost.train.losses import classification, ranking, regression
 from growboost.train.losses.base import Loss
 from growboost.train.losses.custom import CustomLoss, CustomRankingLoss
-from growboost.train.problem import Rows
 
 
 def choose_loss(loss: str | Callable, schema: Schema, huber_delta: float, device: torch.device) -> Loss:

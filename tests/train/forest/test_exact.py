@@ -9,10 +9,11 @@ from naive_forest import NaiveForest
 from problems import make_problem
 
 from growboost.train import RGFClassifier, RGFRegressor
+from growboost.train.core.run import Run
+from growboost.train.ensemble.scoring import score
 from growboost.train.forest import grower
 from growboost.train.forest.settings import RGFSettings
-from growboost.train.run import Run
-from growboost.train.scoring import score
+from growboost.train.pipeline.kinds import fit_members
 
 
 def table(seed, n_rows, n_values=12):
@@ -30,7 +31,7 @@ def table(seed, n_rows, n_values=12):
 
 def fit_and_score(x, y, weight, x_new, **parameters):
     problem = make_problem(x, y, weight=weight)
-    members = RGFSettings(**parameters).fit_members(problem, Run()).members
+    members = fit_members(RGFSettings(**parameters), problem, Run()).members
     return score(members, problem.schema, pl.DataFrame(x_new, orient="row"))[:, 0]
 
 

@@ -15,11 +15,12 @@ from sklearn.ensemble import HistGradientBoostingRegressor
 from growboost.metrics import rmse
 from growboost.models import InputError
 from growboost.train import BlendRegressor, RGFRegressor
-from growboost.train.compiling import on_first_compile
-from growboost.train.forest import crew, grower, predict
+from growboost.train.core.run import Listener, Run
+from growboost.train.ensemble.scoring import score
+from growboost.train.forest import grower, predict, scheduler
 from growboost.train.forest.settings import RGFSettings
-from growboost.train.run import Listener, Run
-from growboost.train.scoring import score
+from growboost.train.pipeline.kinds import fit_members
+from growboost.train.runtime.compiling import on_first_compile
 
 
 def friedman(n_rows, n_classes=0, n_valid=0, seed=0):
@@ -36,7 +37,7 @@ def assert_same_forest(first, second):
 
 def test_the_default_is_as_accurate_as_tuned_gradient_boosting():
     problem, test = friedman(3000, n_valid=500), friedman(3000, seed=1).train
-    members = RGFSettings().fit_members(problem, Run()).members
+    members = fit_members(RGFSettings(), problem, Run()).members
     peer = HistGradientBoostingRegressor(learning_rate=0.05, max_iter=500, max_leaf_nodes=8, early_stopping=False)
     peer.fit(problem.train.features.to_numpy(), problem.train.y[:, 0])
     peer_error = rmse(test.y, peer.predict(test.features.to_numpy())[:, None])
@@ -51,10 +52,10 @@ def test_a_forest_too_small_for_its_table_gets_a_lower_l2(search):
     problem, settings = friedman(1000, n_valid=300), RGFSettings(max_leaf=40, search=search, preset="best")
 
     def error(l2):
-        return replace(settings, l2=l2).fit_members(problem, Run()).members[0].history.valid[-1]
+        return fit_members(replace(settings, l2=l2), problem, Run()).members[0].history.valid[-1]
 
-    chosen = settings.fit_members(problem, Run()).chosen.l2
-    guess = settings.fit_members(replace(problem, valid=None), Run()).chosen.l2
+    chosen = fit_members(settings, problem, Run()).chosen.l2
+    guess = fit_members(settings, replace(problem, valid=None), Run()).chosen.l2
     assert chosen < guess and error(chosen) < min(error(guess), error(chosen * 10))
 
 
@@ -62,21 +63,21 @@ def test_absolute_error_ignores_outliers_at_any_scale():
     problem, test = friedman(1500, n_valid=300), friedman(500, seed=1).train
     y = 1e6 * (problem.train.y + 100 * (np.arange(1200) % 20 == 0)[:, None])
     problem = replace(problem, train=replace(problem.train, y=y), valid=replace(problem.valid, y=1e6 * problem.valid.y))
-    members = RGFSettings(loss="Abs", preset="fast").fit_members(problem, Run()).members
+    members = fit_members(RGFSettings(loss="Abs", preset="fast"), problem, Run()).members
     assert rmse(test.y, score(members, problem.schema, test.features) / 1e6) < 2.2
 
 
 def test_rare_positives_among_noise_keep_their_rate():
     random = np.random.default_rng(0)
     problem = make_problem(random.normal(size=(5000, 5)), random.random(5000) < 0.02, n_classes=2, n_valid=1000)
-    members = RGFSettings().fit_members(problem, Run()).members
+    members = fit_members(RGFSettings(), problem, Run()).members
     assert score(members, problem.schema, problem.valid.features)[:, 1].mean() == pytest.approx(0.02, abs=0.004)
 
 
 def test_a_rare_class_is_learned_without_overshooting():
     x = np.random.default_rng(0).random((20_000, 2))
     problem = make_problem(x, (x < 0.05).all(axis=1), n_classes=2, n_valid=4000)
-    history = RGFSettings(preset="fast", max_leaf=200).fit_members(problem, Run()).members[0].history
+    history = fit_members(RGFSettings(preset="fast", max_leaf=200), problem, Run()).members[0].history
     assert max(history.train) == history.train[0] and history.valid[-1] < history.valid[0] / 5
 
 
@@ -86,10 +87,10 @@ def test_a_rare_class_is_learned_without_overshooting():
 )
 def test_the_chosen_settings_repeat_the_fit_without_validation(n_classes, parameters):
     problem = friedman(400, n_classes, n_valid=100)
-    fit = RGFSettings(preset="fast", **parameters).fit_members(problem, Run())
+    fit = fit_members(RGFSettings(preset="fast", **parameters), problem, Run())
     fit.chosen.check()
     assert not fit.chosen.needs_validation() and len(fit.members[0].body.output) > 1
-    assert_same_forest(fit.chosen.fit_members(replace(problem, valid=None), Run()), fit)
+    assert_same_forest(fit_members(fit.chosen, replace(problem, valid=None), Run()), fit)
 
 
 @pytest.mark.parametrize(
@@ -101,15 +102,15 @@ def test_the_chosen_settings_repeat_the_fit_without_validation(n_classes, parame
     ],
 )
 def test_every_checkpoint_resumes_to_the_same_model_and_redoes_nothing(n_classes, parameters, monkeypatch):
-    monkeypatch.setattr(crew, "_WORK_PER_SAVE", 0)
+    monkeypatch.setattr(scheduler, "_WORK_PER_SAVE", 0)
     advance, calls = grower.Grower.advance, []
     monkeypatch.setattr(grower.Grower, "advance", lambda *arguments: calls.append(1) or advance(*arguments))
     problem, settings, kept = friedman(400, n_classes, 100), RGFSettings(**parameters, n_jobs=1), MemoryCheckpoints()
-    whole = settings.fit_members(problem, Run(checkpoints=kept))
+    whole = fit_members(settings, problem, Run(checkpoints=kept))
     work = [len(calls)]
     for count in range(1, len(kept.saved) + 1):
         calls.clear()
-        resumed = settings.fit_members(problem, Run(checkpoints=MemoryCheckpoints(kept.saved[:count])))
+        resumed = fit_members(settings, problem, Run(checkpoints=MemoryCheckpoints(kept.saved[:count])))
         assert_same_forest(resumed, whole)
         assert resumed.members[0].history == whole.members[0].history
         work.append(len(calls))
@@ -121,7 +122,7 @@ def check_threads_change_nothing():
     x = random.random((40_000, 30))
     for y, n_classes in ((x[:, 0] * x[:, 29], 0), (x[:, 0] > x[:, 29], 2), (x[:, :3].argmax(axis=1), 3)):
         problem = make_problem(x, y, n_classes=n_classes)
-        one, *others = (RGFSettings(max_leaf=40, l2=0.01, n_jobs=n).fit_members(problem, Run()) for n in (1, 2, 3))
+        one, *others = (fit_members(RGFSettings(max_leaf=40, l2=0.01, n_jobs=n), problem, Run()) for n in (1, 2, 3))
         for other in others:
             assert_same_forest(other, one)
     assert "torch" not in sys.modules
@@ -153,7 +154,7 @@ def test_progress_rises_to_its_end():
             heard.append((done, status))
 
     heard = []
-    RGFSettings(max_leaf=300).fit_members(friedman(400, 3, 100), Run(listener=Recorder()))
+    fit_members(RGFSettings(max_leaf=300), friedman(400, 3, 100), Run(listener=Recorder()))
     shares = [done for done, _ in heard]
     assert shares == sorted(shares) and shares[0] < 0.2 and shares[-1] == 1
     assert "leaves, valid log_loss 0." in heard[0][1]
@@ -187,4 +188,4 @@ def test_a_bad_parameter_is_named(parameters, message):
     settings = RGFSettings(**parameters)
     with pytest.raises(InputError, match=message):
         settings.check()
-        settings.fit_members(friedman(100), Run())
+        fit_members(settings, friedman(100), Run())

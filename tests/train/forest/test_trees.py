@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from growboost.train import memory
 from growboost.train.forest.kernels.layout import NODE
-from growboost.train.forest.trees import Placement, Trees
+from growboost.train.forest.trees import LeafIndex, Trees
+from growboost.train.runtime import memory
 
 
 def random_tree(n_leaves, random):
@@ -31,15 +31,15 @@ def test_rows_keep_their_leaves_as_the_forest_grows(n_rows, free_bytes, monkeypa
     monkeypatch.setattr(memory, "free_bytes", lambda: free_bytes)
     random = np.random.default_rng(0)
     columns = random.integers(1, 256, size=(12, n_rows), dtype=np.uint8)
-    placement, forest, expected = Placement(columns, n_tree_search=1), [], np.full(n_rows, 0.5)
+    leaf_index, forest, expected = LeafIndex(columns, n_tree_search=1), [], np.full(n_rows, 0.5)
     for n_leaves in (2, 3, 4, 5, 17, 256, 257, 1025, 2**15, 2):
         for size in (2, n_leaves):  # The newest tree grows too.
             newest = random_tree(size, random)
             trees = Trees(np.concatenate([*forest, newest]), np.cumsum([0, *map(len, forest), len(newest)]))
-            placement.follow(trees)
+            leaf_index.follow(trees)
         forest.append(newest)
         expected += [walk(newest, row) for row in columns.T]
-        np.testing.assert_array_equal(placement.scores(trees, 0.5), expected)
-    words = placement.leaves.words
-    assert isinstance(words.base, np.memmap) == (16 * placement.leaves.starts[-1] > free_bytes)
-    assert n_rows < 250 or placement.leaves.starts[1] == 8  # Two leaves take one bit a row.
+        np.testing.assert_array_equal(leaf_index.scores(trees, 0.5), expected)
+    words = leaf_index.leaves.words
+    assert isinstance(words.base, np.memmap) == (16 * leaf_index.leaves.starts[-1] > free_bytes)
+    assert n_rows < 250 or leaf_index.leaves.starts[1] == 8  # Two leaves take one bit a row.

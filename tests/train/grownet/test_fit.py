@@ -10,18 +10,19 @@ from grownet_cases import DEVICES, make_problem
 
 from growboost import metrics
 from growboost.models import InputError
+from growboost.train.core.run import Checkpoints, Listener, Run
+from growboost.train.ensemble.scoring import score
 from growboost.train.grownet import fit as fit_module
-from growboost.train.grownet.judge import Candidate, shortlist
-from growboost.train.grownet.settings import GrowNetSettings
-from growboost.train.grownet.source import StreamedRows
-from growboost.train.run import Checkpoints, Listener, Run
-from growboost.train.scoring import score
+from growboost.train.grownet.config.settings import GrowNetSettings
+from growboost.train.grownet.loop.batches import StreamedRows
+from growboost.train.grownet.loop.validation import Candidate, shortlist
+from growboost.train.pipeline.kinds import fit_members
 
 SMALL = {"n_stages": 3, "correct_epochs": 6, "d_hidden": 16, "device": "cpu"}
 
 
 def fit(problem, run=None, **parameters):
-    return GrowNetSettings(**SMALL | parameters).fit_members(problem, run or Run())
+    return fit_members(GrowNetSettings(**SMALL | parameters), problem, run or Run())
 
 
 def scores_of(problem, **parameters):
@@ -123,7 +124,7 @@ def test_the_chosen_settings_repeat_the_fit_without_validation():
     problem = make_problem(n_rows=200)
     first = fit(problem, n_stages=6, weight_decay=0.0, dropout=0.0, correct_epochs=20)
     assert first.members[0].history.chosen < 6
-    again = first.chosen.fit_members(replace(problem, valid=None), Run())
+    again = fit_members(first.chosen, replace(problem, valid=None), Run())
     assert np.array_equal(again.members[0].body.heads, first.members[0].body.heads)
 
 

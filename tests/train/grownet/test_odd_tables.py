@@ -8,23 +8,24 @@ import torch
 from grownet_cases import DEVICES, make_problem, make_setup
 
 from growboost import metrics
+from growboost.train.core.run import Run
+from growboost.train.ensemble.scoring import score
 from growboost.train.grownet import fit as fit_module
-from growboost.train.grownet.encoded import cut_long_queries
-from growboost.train.grownet.finish import cut_idle_units
-from growboost.train.grownet.judge import Candidate, shortlist
+from growboost.train.grownet.config.recipe import Recipe
+from growboost.train.grownet.config.settings import GrowNetSettings
+from growboost.train.grownet.encoding.encoded import cut_long_queries
 from growboost.train.grownet.kernels import plain
-from growboost.train.grownet.recipe import Recipe
-from growboost.train.grownet.settings import GrowNetSettings
-from growboost.train.grownet.weights import Weights
+from growboost.train.grownet.loop.postprocess import cut_idle_units
+from growboost.train.grownet.loop.validation import Candidate, shortlist
+from growboost.train.grownet.network.weights import Weights
 from growboost.train.losses import Loss
-from growboost.train.run import Run
-from growboost.train.scoring import score
+from growboost.train.pipeline.kinds import fit_members
 
 
 def scores_of(problem, y=None, **parameters):
     train = problem.train if y is None else replace(problem.train, y=y)
     settings = GrowNetSettings(**{"n_stages": 2, "correct_epochs": 8, "d_hidden": 16, "device": "cpu"} | parameters)
-    members = settings.fit_members(replace(problem, train=train, sample=train, valid=None), Run()).members
+    members = fit_members(settings, replace(problem, train=train, sample=train, valid=None), Run()).members
     return score(members, problem.schema, problem.valid.features)
 
 

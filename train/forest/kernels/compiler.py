@@ -7,7 +7,7 @@ import numba
 from llvmlite import ir
 from numba.extending import intrinsic
 
-from growboost.train.compiling import compile_once
+from growboost.train.runtime.compiling import compile_once
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 _INNER: dict[str, Any] = _OPTIONS | {"no_cpython_wrapper": True}  # Wrappers take time to compile.

@@ -9,9 +9,9 @@ import numpy as np
 
 from growboost.train.forest.kernels import histogram
 from growboost.train.forest.kernels.compiler import entry, inner
+from growboost.train.forest.kernels.gradients import apply_split, fill_slot, free_slot, move_all_rows, take_slopes
 from growboost.train.forest.kernels.layout import MAX_TREE_NODES, PLAIN, Binned, Rules, Targets, Workspace
 from growboost.train.forest.kernels.routing import sort_rows
-from growboost.train.forest.kernels.slopes import apply_split, fill_slot, free_slot, move_all_rows, take_slopes
 from growboost.train.forest.kernels.splits import find_split
 
 

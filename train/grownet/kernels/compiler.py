@@ -6,7 +6,7 @@ from typing import Any
 import numba
 from torch import Tensor
 
-from growboost.train.compiling import compile_once
+from growboost.train.runtime.compiling import compile_once
 
 # torch's idle OpenMP threads spin. Sharing its pool puts them to work, where a second pool would compete with them.
 numba.config.THREADING_LAYER_PRIORITY = ["omp", "tbb", "workqueue"]  # type: ignore[attr-defined]

@@ -1,0 +1,1 @@
+"""The contract of an exported graph: its tensors, its metadata, its decisions and its file's bytes."""

@@ -1,0 +1,1 @@
+"""What needs labelled rows: evaluation, importance and calibration."""

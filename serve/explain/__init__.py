@@ -1,0 +1,1 @@
+"""Shapley values of a scoring function."""

@@ -1,0 +1,93 @@
+"""Scoring a table of any length, a chunk at a time."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from growboost.models import InputError, Schema
+from growboost.serve.scoring.drift import DriftCounter
+from growboost.serve.scoring.predictor import Predictor
+from growboost.tables import Table, table_writer, to_inputs
+
+SCORES_A_WRITE = 4_000_000  # Bounds memory where a narrow table gets hundreds of probabilities a row.
+EXPLAINED_ROWS_A_WRITE = 1024  # A row's reasons cost hundreds of scores, and progress should still move.
+
+_POLARS_TYPES = {
+    "float64": pl.Float64,
+    "float32": pl.Float32,
+    "int64": pl.Int64,
+    "bool": pl.Boolean,
+    "object": pl.String,
+}
+
+
+def prediction_columns(schema: Schema, outputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """Return the graph's outputs as (n_rows,) columns, under the names that `predict` writes."""
+    columns = dict(zip(schema.outputs, outputs["prediction"].T, strict=True))
+    for index, label in enumerate(schema.classes):
+        name = str(label).lower() if isinstance(label, bool) else label
+        columns[f"probability_{name}"] = outputs["probabilities"][:, index]
+    return columns
+
+
+def predict_table(
+    predictor: Predictor,
+    table: Table,
+    output: str | Path | None,
+    *,
+    keep: Sequence[str] = (),
+    n_reasons: int | None = None,
+    strict: bool = False,
+    on_progress: Callable[[float], None] = lambda done: None,
+) -> DriftCounter:
+    """Write a row of scores for each row of `table`, to a file or to stdout. Return what drifted."""
+    schema = predictor.schema
+    keep = list(dict.fromkeys(table.find(name) for name in keep))
+    step = EXPLAINED_ROWS_A_WRITE if n_reasons else SCORES_A_WRITE // (len(schema.classes) + len(schema.outputs))
+    drift, done = DriftCounter(schema), 0.0
+    with table_writer(output) as writer:
+        for chunk in table.chunks():
+            numeric, categorical = to_inputs(chunk, schema)
+            if strict:
+                drift.refuse(numeric, categorical, chunk.first_row)
+            drift.update(numeric, categorical)
+            kept = chunk.keep(keep).get_columns() if keep else []
+            for start in range(0, max(len(chunk), 1), step):
+                rows = slice(start, start + step)
+                scored = _score(predictor, numeric[rows], categorical[rows], n_reasons)
+                if clashes := [column.name for column in scored if column.name in keep]:
+                    raise InputError(
+                        f"Column {clashes[0]!r} of {table.name} cannot be kept, because the output has a column of "
+                        "that name; rename it, or do not keep it."
+                    )
+                writer.write(pl.DataFrame([*(column[rows] for column in kept), *scored]))
+                on_progress(done + (chunk.done - done) * min(1, rows.stop / max(len(chunk), 1)))
+            done = chunk.done
+        if strict and (counts := drift.counts):
+            name, kinds = next(iter(counts.items()))
+            raise InputError(
+                f"Column {name!r} of {table.name} has {kinds['new_gaps']:,} more gaps in {drift.n_rows:,} rows than "
+                "its training rate explains; fill them, or score without --strict."
+            )
+    return drift
+
+
+def _score(
+    predictor: Predictor, numeric: np.ndarray, categorical: np.ndarray, n_reasons: int | None
+) -> list[pl.Series]:
+    outputs = prediction_columns(predictor.schema, predictor.run(numeric, categorical))
+    columns = [_series(name, values) for name, values in outputs.items()]
+    if n_reasons is not None:
+        from growboost.serve.explain.shapley import explain
+
+        columns += explain(predictor.schema, predictor.scores, numeric, categorical, n_reasons).get_columns()
+    return columns
+
+
+def _series(name: str, values: np.ndarray) -> pl.Series:
+    """Given an array, polars imports numpy.ma, which takes a tenth of a short run; so few values go as a list."""
+    if values.dtype == object or len(values) < 1000:
+        return pl.Series(name, values.tolist(), _POLARS_TYPES[values.dtype.name])
+    return pl.Series(name, values)

@@ -1,0 +1,119 @@
+"""Scoring tables, records and arrays with an exported graph."""
+
+import math
+import numbers
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from growboost.models import InputError
+from growboost.models.container import usable_cores
+from growboost.models.graph.files import read_file
+from growboost.models.graph.metadata import read_schema, read_training
+from growboost.models.graph.tensors import Layout, Output, output_tensors
+from growboost.serve.scoring.runner import Runner
+from growboost.serve.scoring.session import open_on_cpu
+from growboost.tables import as_table, to_inputs
+
+BLOCK_VALUES = 2_000_000  # A larger table is converted a block at a time, so that no whole copy of it is made.
+
+
+class Predictor:
+    """An exported model, from a path or from the file's bytes. Many threads may call one Predictor at once.
+
+    threads: how many chunks of a large table are scored side by side; by default, every core that may be used
+    device:  "cpu"; "cuda", which fails if CUDA does; or "auto", which uses a GPU only where it pays: on large batches
+    """
+
+    def __init__(self, path: str | Path | bytes, *, threads: int | None = None, device: str = "auto") -> None:
+        if device not in ("auto", "cpu", "cuda"):
+            raise InputError(f"device must be 'auto', 'cpu' or 'cuda', not {device!r}.")
+        if threads is not None and not (isinstance(threads, numbers.Integral) and threads >= 1):
+            raise InputError(f"threads must be a whole number of 1 or more, not {threads!r}.")
+        self.threads, self.device = threads or usable_cores(), device
+        self._content, name = (path, "The model") if isinstance(path, bytes) else (read_file(path), str(path))
+        session, self.metadata = open_on_cpu(self._content, name)
+        self.schema, self.training = read_schema(self.metadata), read_training(self.metadata)
+        self.threshold: float | None = self.metadata["threshold"]
+        self.layout = Layout(self.metadata["layout"], self.metadata["input_dtype"])
+        self.inputs, self.outputs = self.layout.tensors(self.schema), output_tensors(self.schema)
+        self._runner = Runner(self._content, session, self.inputs, self.metadata["members"], self.threads, device)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _reopen, (self._content, self.threads, self.device)
+
+    @property
+    def uses_gpu(self) -> bool:
+        """Whether large batches now run on a GPU."""
+        return self._runner.gpu is not None
+
+    @property
+    def gpu_failure(self) -> str | None:
+        """Why `auto` gave up on a GPU that it tried, if it did."""
+        return self._runner.gpu_failure
+
+    def predict(self, data: Any) -> np.ndarray:
+        """Return (n_rows,) labels or values, or (n_rows, n_outputs) for several targets or quantiles.
+
+        `data` is a polars or pandas frame, a dict or a list of dicts, matched by name, or an array in column order.
+        """
+        prediction = self._score(self.outputs[0], data)
+        return prediction[:, 0] if prediction.shape[1] == 1 else prediction
+
+    def predict_proba(self, data: Any) -> np.ndarray:
+        """Return (n_rows, n_classes) float32 probabilities, in the order of `schema.classes`."""
+        if not self.schema.classes:
+            raise InputError(f"A {self.schema.task} model has no probabilities; call predict.")
+        return self._score(self.outputs[1], data)
+
+    def explain(self, data: Any, k: int = 3) -> pl.DataFrame:
+        """Return each row's `k` most influential columns, whose contributions lead from a baseline to its score."""
+        from growboost.serve.explain.shapley import explain
+
+        return explain(self.schema, self.scores, *to_inputs(data, self.schema), k)
+
+    def scores(self, numeric: np.ndarray, categorical: np.ndarray) -> np.ndarray:
+        """Return (n_rows, n_scores) doubles: the probabilities, or else the predictions."""
+        self._check_shapes(numeric, categorical)
+        return self._runner.run(self.outputs[-1:], numeric, categorical)[0].astype(np.float64, copy=False)
+
+    def run(self, numeric: np.ndarray, categorical: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the graph's outputs by name, for (n_rows, n_numeric) numbers and (n_rows, n_categorical) texts."""
+        self._check_shapes(numeric, categorical)
+        results = self._runner.run(self.outputs, numeric, categorical)
+        return {output.name: result for output, result in zip(self.outputs, results, strict=True)}
+
+    def _check_shapes(self, numeric: np.ndarray, categorical: np.ndarray) -> None:
+        shapes = (len(numeric), len(self.schema.numeric)), (len(numeric), len(self.schema.categorical))
+        if (numeric.shape, categorical.shape) != shapes:
+            raise InputError(
+                f"The numbers and texts have shapes {numeric.shape} and {categorical.shape}; "
+                f"pass arrays of shapes {shapes[0]} and {shapes[1]}."
+            )
+
+    def _score(self, output: Output, data: Any) -> np.ndarray:
+        if type(data) is dict or math.prod(getattr(data, "shape", ())) <= BLOCK_VALUES:
+            return self._runner.run([output], *to_inputs(data, self.schema))[0]
+        parts = [self._runner.run([output], *to_inputs(block, self.schema))[0] for block in _blocks(data)]
+        return np.concatenate(parts)
+
+
+def _blocks(data: Any) -> Iterator[Any]:
+    """Cut a large frame or array of numbers by rows. Doubles in row order are scored where they lie."""
+    if hasattr(data, "columns"):
+        yield from as_table(data).chunks()
+    elif (
+        isinstance(data, np.ndarray)
+        and data.dtype.kind in "fiub"
+        and not (data.dtype == float and data.flags.c_contiguous)
+    ):
+        yield from np.array_split(data, min(len(data), data.size // BLOCK_VALUES))
+    else:
+        yield data
+
+
+def _reopen(content: bytes, threads: int, device: str) -> Predictor:
+    return Predictor(content, threads=threads, device=device)

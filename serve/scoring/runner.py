@@ -1,0 +1,121 @@
+"""Running a graph on any number of rows: in chunks that fit the cache, side by side, on the CPU or on a GPU."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from growboost.models import InputError
+from growboost.models.graph.tensors import Output, Tensor
+from growboost.serve.scoring.session import cuda_is_installed, open_on_cuda, summarise
+
+CPU_CHUNK_VALUES = 400_000  # Rows times the graph's width, so that a chunk's tensors stay in the cache.
+GPU_CHUNK_VALUES = 32_000_000
+GPU_BATCH_ROWS = 8192  # Under `auto`, smaller batches stay on the CPU, which answers them sooner.
+GPU_START_ROWS = 250_000  # Under `auto`, CUDA starts once large batches add up to this, which pays for starting it.
+GPU_THREADS = 4  # Enough to copy some chunks while others are computed.
+
+
+class Runner:
+    """`members` is the metadata's list of them. `gpu_failure` says why `auto` gave up on a GPU that it tried."""
+
+    def __init__(
+        self,
+        content: bytes,
+        cpu: onnxruntime.InferenceSession,
+        inputs: list[Tensor],
+        members: list[dict[str, Any]],
+        threads: int,
+        device: str,
+    ) -> None:
+        self._content, self._cpu, self._inputs, self._threads, self._device = content, cpu, inputs, threads, device
+        width = max(2 * member["channels"] + member.get("learners", 0) * member.get("units", 0) for member in members)
+        self.cpu_rows = 48 * min(max(CPU_CHUNK_VALUES // width // 48, 2), 16)
+        self.gpu_rows = min(max(GPU_CHUNK_VALUES // width, 1024), 65_536)
+
+        self.gpu = open_on_cuda(content) if device == "cuda" else None
+        self.gpu_failure: str | None = None
+        has_network = any(member["kind"] == "grownet" for member in members)  # Trees run on the CPU in any case.
+        self._may_start_gpu = device == "auto" and has_network and cuda_is_installed()
+        self._large_batch_rows = 0
+        self._lock = threading.Lock()
+
+    def run(self, outputs: list[Output], numeric: np.ndarray, categorical: np.ndarray) -> list[np.ndarray]:
+        is_large = len(numeric) >= (1 if self._device == "cuda" else GPU_BATCH_ROWS)
+        if is_large and (gpu := self._gpu_for(len(numeric))):
+            try:
+                return self._run(gpu, self.gpu_rows, min(self._threads, GPU_THREADS), outputs, numeric, categorical)
+            except Exception as error:  # onnxruntime's errors share no narrower base.
+                failure = f"The GPU failed while scoring ({summarise(error)}); free its memory, or use the device cpu."
+                if self._device == "cuda":
+                    raise InputError(failure) from error
+                self.gpu, self.gpu_failure = None, failure
+        return self._run(self._cpu, self.cpu_rows, self._threads, outputs, numeric, categorical)
+
+    def _run(
+        self,
+        session: onnxruntime.InferenceSession,
+        step: int,
+        n_threads: int,
+        outputs: list[Output],
+        numeric: np.ndarray,
+        categorical: np.ndarray,
+    ) -> list[np.ndarray]:
+        names = [output.name for output in outputs]
+        if len(numeric) <= step:
+            return session.run(names, self._feed(numeric, categorical))
+        results = [np.empty((len(numeric), output.width), output.dtype) for output in outputs]
+
+        def run_chunk(start: int) -> None:
+            rows = slice(start, start + step)
+            parts = session.run(names, self._feed(numeric[rows], categorical[rows]))
+            for result, part in zip(results, parts, strict=True):
+                result[rows] = part
+
+        _side_by_side(run_chunk, range(0, len(numeric), step), min(n_threads, len(numeric) // step))
+        return results
+
+    def _feed(self, numeric: np.ndarray, categorical: np.ndarray) -> dict[str, np.ndarray]:
+        feed = {}
+        for tensor in self._inputs:
+            values = numeric if tensor.kind == "numeric" else categorical
+            if len(tensor.columns) < values.shape[1]:
+                values = values[:, tensor.columns.start : tensor.columns.stop]
+            if values.dtype != tensor.dtype:
+                with np.errstate(over="ignore"):
+                    values = values.astype(tensor.dtype)
+            feed[tensor.name] = values
+        return feed
+
+    def _gpu_for(self, n_rows: int) -> onnxruntime.InferenceSession | None:
+        with self._lock:
+            self._large_batch_rows += n_rows
+            if self._may_start_gpu and self._large_batch_rows >= GPU_START_ROWS:
+                self._may_start_gpu = False
+                try:
+                    self.gpu = open_on_cuda(self._content)
+                except InputError as error:
+                    self.gpu_failure = str(error)
+        return self.gpu
+
+
+def _side_by_side(job: Callable[[int], None], starts: range, n_threads: int) -> None:
+    """Run `job` on each start, in this thread and in helpers that end with the call."""
+    waiting = iter(starts)
+
+    def work() -> None:
+        try:
+            for start in waiting:
+                job(start)
+        finally:
+            for _ in waiting:  # After Ctrl-C or a failure, leave the other threads nothing more to take.
+                pass
+
+    with ThreadPoolExecutor(n_threads) as pool:
+        helpers = [pool.submit(work) for _ in range(n_threads - 1)]
+        work()
+    for helper in helpers:
+        helper.result()

@@ -1,0 +1,1 @@
+"""Typed columns: inferring them at training, and conforming rows to them afterwards."""

@@ -1,0 +1,1 @@
+"""Tables, chunks and the options that they are read with."""

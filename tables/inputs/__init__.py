@@ -1,0 +1,1 @@
+"""A caller's rows to the tensors that a graph takes."""

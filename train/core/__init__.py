@@ -1,0 +1,1 @@
+"""The types that every trainer shares: a problem, its settings and its run."""

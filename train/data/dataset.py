@@ -1,0 +1,129 @@
+"""A table as a schema and labelled rows, before any are held out."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from growboost.models import Column, InputError, Schema
+from growboost.tables import Chunk, conform, fingerprint, infer_columns
+from growboost.train.core.problem import Rows, Sample, narrowed
+from growboost.train.core.run import Listener, Run
+from growboost.train.data.column_stats import ColumnStats
+from growboost.train.data.labels import Roles, check_learnable, describe_targets, label_rows
+from growboost.train.data.reading import SampledChunk, Source, scan
+from growboost.train.data.streaming import KeptFeatures, StreamedFeatures, pieces
+from growboost.train.data.time_column import time_column
+from growboost.train.runtime.processes import JOINED
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """`sample` is some of `rows`, or all of them. `fingerprint` is of the whole table, unlabelled rows included.
+
+    reason: why the task was inferred; empty if it was given
+    time:   a column that orders the rows in time, with `times` its value for each of them
+    """
+
+    name: str
+    schema: Schema
+    rows: Rows
+    sample: Sample
+    fingerprint: str
+    reason: str = ""
+    time: str | None = None
+    times: np.ndarray | None = None
+
+    def identity(self) -> str:
+        """Differs for any other rows, or the same rows in another order."""
+        rows = self.rows
+        digest = hashlib.sha256(repr((self.fingerprint, self.schema)).encode())
+        sampled = self.sample.features.hash_rows().to_numpy()
+        for array in (rows.y, rows.weight, rows.group, rows.position, self.times, sampled):
+            digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+
+def read_dataset(source: Source, roles: Roles, quantiles: tuple[float, ...], run: Run) -> Dataset:
+    table = source.table
+    roles = roles.spelled_as_in(source)
+    sampled_chunk, labels = scan(source, roles.label_names, run.seed, run.listener)
+    if not len(labels):
+        raise InputError(f"There are no rows in {table.name}; train on a table that has some.")
+    schema, reason = describe_targets(labels, roles, quantiles)
+    schema = _with_columns(schema, sampled_chunk, roles, len(labels))
+    time = time_column(sampled_chunk, schema, roles.time, run.listener)
+    data = _read(schema, sampled_chunk, labels, time, run.listener, is_training=True)
+    check_learnable(data.rows, schema, table.name)
+    if not schema.columns:
+        reasons = ", ".join(f"{name!r} is {reason}" for name, reason in list(schema.left_out.items())[:5])
+        raise InputError(f"No column of {table.name} is left to learn from ({reasons or 'it has no other'}); add one.")
+    if data.times is not None and not np.isfinite(data.times).all():
+        if roles.time == "auto":
+            return replace(data, reason=reason, time=None, times=None)
+        row = data.rows.position[np.argmin(np.isfinite(data.times))]
+        raise InputError(
+            f"The time column {data.time!r} of {table.name} has a gap in row {row}; "
+            "fill it or remove that row, or use --time none."
+        )
+    return replace(data, reason=reason)
+
+
+def read_validation(source: Source, schema: Schema, run: Run) -> Dataset:
+    names = [*schema.targets, *filter(None, [schema.group, schema.weight])]
+    sampled_chunk, labels = scan(source, names, run.seed, run.listener)
+    return _read(schema, sampled_chunk, labels, None, run.listener, is_training=False)
+
+
+def _with_columns(schema: Schema, sampled_chunk: SampledChunk, roles: Roles, n_rows: int) -> Schema:
+    taken = {*roles.label_names, *roles.drop}
+    names = [name for name in sampled_chunk.table.columns if name not in taken]
+    numeric, categorical, left_out = infer_columns(sampled_chunk, names, categorical=roles.categorical)
+    if len(sampled_chunk) < n_rows:
+        left_out = {name: f"{reason} in a sample of {len(sampled_chunk):,} rows" for name, reason in left_out.items()}
+    return replace(
+        schema, numeric=numeric, categorical=categorical, left_out=left_out | dict.fromkeys(roles.drop, "dropped")
+    )
+
+
+def _read(
+    schema: Schema,
+    sampled_chunk: SampledChunk,
+    labels: Chunk,
+    time: Column | None,
+    listener: Listener,
+    is_training: bool,
+) -> Dataset:
+    """Conform every row once, so that a bad value is refused before training, and keep what fits in memory."""
+    table, is_whole = sampled_chunk.table, len(sampled_chunk) == len(labels)
+    sampled = conform(sampled_chunk, schema.columns)
+    times: list[np.ndarray] = []
+    stats = ColumnStats(schema, table.name) if is_training and not is_whole else None
+    # Other formats are read about as fast as they would be kept, and under torchrun a process holds only its share.
+    may_keep = table.is_text and not is_whole and JOINED.get().size == 1
+    kept = KeptFeatures(len(labels), len(schema.columns)) if may_keep else None
+
+    def frames() -> Iterator[pl.DataFrame]:
+        nonlocal kept
+        every = (piece for chunk in table.chunks() for piece in pieces(chunk, np.arange(len(chunk))))
+        for piece in [sampled_chunk] if is_whole else every:
+            frame = sampled if is_whole else conform(piece, schema.columns)
+            if time is not None:
+                times.append(conform(piece, [time]).to_series().to_numpy())
+            if stats:
+                stats.add(frame)
+            if kept and not kept.add(frame):
+                kept = None
+            listener.progress("Checking", piece.done, "")
+            yield frame
+
+    identifier = fingerprint(frames())
+    schema = stats.completed() if stats else schema
+    rows = label_rows(labels, schema, kept or StreamedFeatures(table, schema.columns), listener)
+    is_labelled = np.isin(sampled_chunk.position, rows.position, kind="table")
+    part = rows.take(np.searchsorted(rows.position, sampled_chunk.position[is_labelled]))
+    sample = Sample(narrowed(sampled).filter(is_labelled), part.y, part.weight, part.group, part.position)
+    data = Dataset(table.name, schema, sample if is_whole else rows, sample, identifier)
+    return replace(data, time=time.name, times=np.concatenate(times)[rows.position - 1]) if time else data

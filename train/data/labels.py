@@ -1,0 +1,114 @@
+"""The columns that are not features: what the targets ask for, and each row's target, weight and query."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from growboost.models import InputError, Label, Schema, Task
+from growboost.tables import Chunk, read_labels, read_truth
+from growboost.train.core.problem import FeatureSource, Rows
+from growboost.train.core.run import Listener
+from growboost.train.data.holdout import query_range
+from growboost.train.data.reading import Source
+from growboost.train.data.task import classification_task, infer_task, list_classes
+
+MAX_QUERY_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What the user said about the columns. `time` is a column, "auto" or "none"."""
+
+    targets: tuple[str, ...]
+    task: Task | None = None
+    group: str | None = None
+    weight: str | None = None
+    time: str = "auto"
+    drop: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
+    entity: str | None = None
+    positive: Label | None = None
+
+    @property
+    def label_names(self) -> list[str]:
+        return [*self.targets, *(name for name in (self.group, self.weight) if name is not None)]
+
+    def spelled_as_in(self, source: Source) -> "Roles":
+        """Return these roles under the table's own names, or refuse roles that contradict each other."""
+        find = source.table.find
+        find_label = find if source.labels is None else str
+        roles = replace(
+            self,
+            targets=tuple(map(find_label, self.targets)),
+            group=None if self.group is None else find_label(self.group),
+            weight=None if self.weight is None else find_label(self.weight),
+            time=self.time if self.time in ("auto", "none") else find(self.time),
+            drop=tuple(map(find, self.drop)),
+            categorical=tuple(map(find, self.categorical)),
+        )
+        ((name, count),) = Counter([*roles.label_names, *set(roles.drop)]).most_common(1)
+        if count > 1:
+            raise InputError(f"Column {name!r} is given twice among --target, --group, --weight and --drop; keep one.")
+        if self.task == "ranking" and self.group is None:
+            raise InputError("Ranking needs each row's query; name that column with --group.")
+        if self.group is not None and self.task not in (None, "ranking"):
+            raise InputError(f"--group means ranking, and the task is {self.task}; leave out one of the two.")
+        if len(self.targets) > 1 and (self.group is not None or self.task not in (None, "regression")):
+            raise InputError("Only regression takes several targets; train a model for each.")
+        return roles
+
+
+def describe_targets(labels: Chunk, roles: Roles, quantiles: tuple[float, ...]) -> tuple[Schema, str]:
+    """Return a schema that has no features yet, and the reason for its task if that had to be inferred."""
+    task = roles.task or ("ranking" if roles.group is not None else "regression" if len(roles.targets) > 1 else None)
+    schema, reason = Schema(task or "regression", roles.targets, (), (), (), quantiles, roles.group, roles.weight), ""
+    if task not in ("regression", "ranking"):
+        values = read_labels(labels, roles.targets[0])
+        if task is None:
+            task, reason = infer_task(values)
+        if task != "regression":
+            classes = list_classes(values, task, labels.table.name)
+            schema = replace(schema, task=classification_task(len(classes)), classes=classes)
+    if quantiles and schema.task != "regression":
+        raise InputError(f"Quantiles are for regression, and the task is {schema.task}; leave them out.")
+    return schema, reason
+
+
+def label_rows(labels: Chunk, schema: Schema, features: FeatureSource, listener: Listener) -> Rows:
+    """Return the rows that have a target and a weight above zero."""
+    source, truth = labels.table.name, read_truth(labels, schema)
+    rows = Rows(features, truth.y, truth.weight, None, np.flatnonzero(truth.known) + 1)
+    if not len(rows):
+        raise InputError(f"No row of {source} has a value for the target {schema.targets[0]!r}; check that column.")
+    if len(rows) < len(labels):
+        listener.warn(f"Left out {len(labels) - len(rows):,} of the {len(labels):,} rows of {source}: no target.")
+    ids = truth.group
+    if truth.weight is not None and not truth.weight.all():
+        if not truth.weight.any():
+            raise InputError(f"Every weight in {source} is zero; give some rows a weight above that.")
+        listener.note(f"Left out {np.sum(truth.weight == 0):,} rows of {source}: their weight is zero.")
+        rows, ids = rows.take(np.flatnonzero(truth.weight)), None if ids is None else ids.filter(truth.weight > 0)
+    if ids is None:
+        return rows
+    largest, size = ids.alias("id").value_counts(sort=True).row(0)
+    if size > MAX_QUERY_ROWS:
+        raise InputError(
+            f"Query {largest!r} in column {schema.group!r} of {source} has {size:,} rows, and the limit is "
+            f"{MAX_QUERY_ROWS:,}; check that --group names the queries, or split that one."
+        )
+    return replace(rows, group=ids.rank("dense").to_numpy().astype(np.int64) - 1)
+
+
+def check_learnable(rows: Rows, schema: Schema, source: str) -> None:
+    if len(rows) == 1:
+        raise InputError(f"Only one row of {source} has a target, and nothing can be learned from 1 sample; add more.")
+    for name, y in zip(schema.targets, rows.y.T, strict=True):
+        if y.min() == y.max():
+            found = f"only one class, {schema.classes[int(y[0])]!r}" if schema.classes else f"only the value {y[0]:g}"
+            raise InputError(f"The target {name!r} of {source} has {found}; training needs at least two.")
+    if rows.group is not None and np.array_equal(*query_range(rows.y[:, 0], rows.group)):
+        raise InputError(
+            f"No query in column {schema.group!r} of {source} has two different grades, so there is nothing to rank; "
+            "check --group."
+        )

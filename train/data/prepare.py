@@ -1,0 +1,161 @@
+"""From a table and the roles of its columns to the problem that a trainer is given."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from growboost.metrics import best_constant
+from growboost.models import InputError, Schema, Training
+from growboost.tables import Table, conform, fingerprint
+from growboost.train.core.problem import Problem, Rows, Sample
+from growboost.train.core.run import Listener, Run
+from growboost.train.core.settings import Settings
+from growboost.train.data.dataset import Dataset, read_dataset, read_validation
+from growboost.train.data.holdout import latest_holdout, random_holdout
+from growboost.train.data.labels import Roles
+from growboost.train.data.leakage import leaking_columns
+from growboost.train.data.overview import overview
+from growboost.train.data.reading import Source
+from growboost.train.data.recency import recency_weights, without_raw_time
+from growboost.train.data.streaming import in_memory_if_small
+from growboost.train.runtime.processes import Processes
+
+IN_SAMPLE = ", which are the training rows"
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """For a problem that holds out its latest rows by `column`. `whole` is the same problem with those rows too.
+
+    baseline:             the best constant of `whole`
+    timeless_fingerprint: the table's, as read by a model that does without the raw time
+    """
+
+    column: str
+    whole: Problem
+    recency: np.ndarray
+    baseline: tuple[float, ...]
+    timeless_fingerprint: str
+
+
+@dataclass(frozen=True, eq=False)
+class Prepared:
+    """`identity` is JSON data that differs for any other rows, or the same rows in another order."""
+
+    problem: Problem
+    timeline: Timeline | None
+    training: Training
+    identity: list[str]
+
+
+def prepare(
+    source: Source,
+    open_valid: Callable[[Schema], Source] | None,
+    roles: Roles,
+    settings: Settings,
+    run: Run,
+    processes: Processes,
+) -> Prepared:
+    """`open_valid` is given the schema, since that decides how a validation file is read."""
+    check_reach(roles, settings, processes)
+    if open_valid is not None and roles.time not in ("auto", "none"):
+        raise InputError("--time chooses the validation rows, and so does --valid; give one of them.")
+    if roles.time == "auto" and (open_valid is not None or not settings.needs_validation()):
+        roles = replace(roles, time="none")
+    if roles.task is None and roles.group is None and settings.implies_regression():
+        roles = replace(roles, task="regression")
+    data = read_dataset(source, roles, settings.output_quantiles(), run)
+    schema, identity = data.schema, [data.identity()]
+    _warn_of_columns(data, run.listener)
+
+    time, valid = None, None
+    if open_valid is not None:
+        held_out = np.zeros(len(data.rows), bool)
+        other = read_validation(open_valid(schema), schema, run)
+        # These words travel with the model, and the folders above the file are no reader's business.
+        valid, split = other.rows, f"the {len(other.rows):,} rows of {Path(other.name).name}"
+        identity.append(other.identity())
+        if other.fingerprint == data.fingerprint:
+            split += IN_SAMPLE
+    else:
+        held_out, time, split = _hold_out(data, roles, settings, np.random.default_rng(run.seed))
+        if held_out.any():
+            valid = data.rows.take(np.flatnonzero(held_out))
+    train = data.rows.take(np.flatnonzero(~held_out))
+
+    training = Training(
+        n_rows=len(data.rows if time else train),
+        baseline=_baseline(schema, train),
+        spread=(1.0,) if schema.classes else tuple(data.rows.y.std(axis=0).tolist()),
+        fingerprint=data.fingerprint,
+        split=split,
+    )
+    is_sample_held_out = held_out[np.searchsorted(data.rows.position, data.sample.position)]
+    sample = train if isinstance(train, Sample) else data.sample.take(np.flatnonzero(~is_sample_held_out))
+    problem = Problem(schema, processes.share(train), valid and in_memory_if_small(valid, schema), sample)
+    timeline = None if time is None else _timeline(source.table, data, time, processes)
+    run.listener.note(overview(schema, training, data.reason, timeline is not None))
+    return Prepared(problem, timeline, training, [*identity, split])
+
+
+def check_reach(roles: Roles, settings: Settings, processes: Processes) -> None:
+    wishes = {
+        "ranking": roles.group is not None or roles.task == "ranking",
+        "several targets": len(roles.targets) > 1,
+        "torchrun": processes.size > 1,
+    }
+    for wish, asked in wishes.items():
+        if asked:
+            settings.require(wish)
+
+
+def _warn_of_columns(data: Dataset, listener: Listener) -> None:
+    for name in leaking_columns(data.schema, data.sample):
+        listener.warn(
+            f"Column {name!r} alone predicts the target almost perfectly, which usually means a leak; "
+            "drop it unless it is known when you predict."
+        )
+    if data.schema.group is None and any(column.name == "qid" for column in data.schema.columns):
+        listener.warn("Column 'qid' is read as a feature; if it holds each row's query, rank with --group qid.")
+
+
+def _baseline(schema: Schema, rows: Rows) -> tuple[float, ...]:
+    return best_constant(schema.task, rows.y, rows.weight, len(schema.classes), schema.quantiles)
+
+
+def _timeline(table: Table, data: Dataset, time: str, processes: Processes) -> Timeline:
+    assert data.times is not None
+    whole = Problem(data.schema, processes.share(data.rows), None, data.sample)
+    timeless, identifier = without_raw_time(whole, time).schema.columns, data.fingerprint
+    if len(timeless) < len(data.schema.columns):
+        identifier = fingerprint(conform(chunk, timeless) for chunk in table.chunks())
+    recency = recency_weights(data.rows.position, data.times)
+    return Timeline(time, whole, recency, _baseline(data.schema, data.rows), identifier)
+
+
+def _hold_out(
+    data: Dataset, roles: Roles, settings: Settings, rng: np.random.Generator
+) -> tuple[np.ndarray, str | None, str]:
+    """Return the mask of validation rows, the time column if it chose them, and the choice in words."""
+    rows, stratified = data.rows, bool(data.schema.classes)
+    if data.times is not None:
+        held_out = latest_holdout(rows, data.times)
+        # Latest rows of one target value would favour whichever fit leans that way. Unasked, that is no test.
+        sides = (~held_out, held_out) if roles.time == "auto" else (~held_out,)
+        if held_out.any() and all(np.ptp(rows.y[side], axis=0).all() for side in sides):
+            return held_out, data.time, f"the latest {held_out.sum():,} rows by {data.time!r}"
+        if roles.time != "auto":
+            raise InputError(
+                f"Holding out the latest rows by {data.time!r} leaves too few rows, times or target values "
+                "on one side; use --time none."
+            )
+    if not settings.needs_validation():
+        return np.zeros(len(rows), bool), None, "none, since nothing is chosen on validation rows"
+    held_out = random_holdout(rows, stratified, rng)
+    if not held_out.any() or not np.ptp(rows.y[~held_out], axis=0).all():
+        return np.zeros(len(rows), bool), None, "none, since the table is too small to spare any rows"
+    if rows.group is not None:
+        return held_out, None, f"{len(np.unique(rows.group[held_out])):,} random queries, {held_out.sum():,} rows"
+    return held_out, None, f"{held_out.sum():,} random rows" + (", stratified by class" if stratified else "")

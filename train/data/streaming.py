@@ -1,0 +1,86 @@
+"""The features of a table that is too large to hold as doubles, a bounded piece at a time."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import polars as pl
+
+from growboost.models import Column, InputError, Schema
+from growboost.tables import Chunk, Table, conform
+from growboost.train.core.problem import CHUNK_ROWS, Rows, narrowed
+from growboost.train.data.reading import SampledChunk, locate, sample_size
+from growboost.train.runtime.memory import free_bytes
+
+KEPT_BYTES_A_VALUE = 5  # With a trainer's own copy and the labels, this stays under three float32 a value.
+KEPT_SHARE_OF_MEMORY = 0.2
+
+
+class StreamedFeatures:
+    """Conformed features that are read from their table again each time they are needed."""
+
+    def __init__(self, table: Table, columns: Sequence[Column]) -> None:
+        self._table, self._columns = table, columns
+        self._stamps = self._file_stamps()
+
+    def read(self, position: np.ndarray) -> Iterator[pl.DataFrame]:
+        if self._file_stamps() != self._stamps:
+            raise InputError(f"{self._table.name} changed while training read it; train on a copy that stays put.")
+        for chunk, rows in locate(self._table, position):
+            yield from (conform(piece, self._columns) for piece in pieces(chunk, rows))
+
+    def _file_stamps(self) -> list[tuple[int, int] | None]:
+        return [(path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None for path in self._table.files]
+
+
+class KeptFeatures:
+    """Conformed features in their narrowest types, which spare a text file from being parsed again."""
+
+    def __init__(self, n_rows: int, n_columns: int) -> None:
+        self._row_bytes = min(KEPT_BYTES_A_VALUE * n_columns, KEPT_SHARE_OF_MEMORY * free_bytes() / max(n_rows, 1))
+        self._frames: list[pl.DataFrame] = []
+        self._n_rows, self._n_bytes = 0, 0.0
+
+    def add(self, features: pl.DataFrame) -> bool:
+        """Keep the table's next rows, and return whether all so far are within their share of the budget."""
+        self._frames.append(narrowed(features).cast({pl.String: pl.Categorical}))
+        self._n_rows, self._n_bytes = self._n_rows + len(features), self._n_bytes + self._frames[-1].estimated_size()
+        return self._n_bytes <= self._n_rows * self._row_bytes
+
+    def read(self, position: np.ndarray) -> Iterator[pl.DataFrame]:
+        first_row = 1
+        for frame in self._frames:
+            start, stop = np.searchsorted(position, [first_row, first_row + len(frame)])
+            if start < stop:
+                yield _select(frame, position[start:stop] - first_row).cast({pl.Categorical: pl.String})
+            first_row += len(frame)
+
+
+def pieces(chunk: Chunk, rows: np.ndarray) -> Iterator[SampledChunk]:
+    """Yield the rows of `chunk` at these ascending indices, few enough at a time that their doubles stay small."""
+
+    def reread(own: np.ndarray, names: list[str]) -> pl.DataFrame:
+        return _select(pl.DataFrame(chunk.verbatim(names)), own)
+
+    for own in np.array_split(rows, -(-len(rows) // CHUNK_ROWS)) if len(rows) else ():
+        yield SampledChunk(
+            chunk.table,
+            _select(chunk.frame, own),
+            done=chunk.done,
+            reread=partial(reread, own) if chunk.reread else None,
+            is_tidy=chunk.is_tidy,
+            position=chunk.first_row + own,
+        )
+
+
+def in_memory_if_small(rows: Rows, schema: Schema) -> Rows:
+    """For rows that are read several times, and are no more than a sample."""
+    if not isinstance(rows.features, StreamedFeatures) or len(rows) > sample_size(len(schema.columns)):
+        return rows
+    return replace(rows, features=narrowed(pl.concat(rows.chunks())))
+
+
+def _select(frame: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
+    """The rows at these ascending indices, with no copy if they are adjacent."""
+    return frame.slice(int(rows[0]), len(rows)) if rows[-1] - rows[0] < len(rows) else frame[rows]

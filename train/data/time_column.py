@@ -1,0 +1,79 @@
+"""Which column, if any, says when each row came about."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from growboost.models import Column, InputError, Schema
+from growboost.models.encoder import SECONDS_A_DAY
+from growboost.tables import Chunk, conform, infer_columns
+from growboost.train.core.run import Listener
+from growboost.train.data.holdout import SHARE
+
+DATE_TYPES = ("date", "datetime")
+IN_ORDER = 0.98  # The least correlation of a date's rank with its row's number.
+
+_GENERATION = 20 * 365.25 * SECONDS_A_DAY
+_ORIGIN = re.compile(r"birth|manufactur|(?<![a-z])(dob|born|built|founded)(?![a-z])")
+
+
+def time_column(sampled_chunk: Chunk, schema: Schema, time: str, listener: Listener) -> Column | None:
+    """`time` is a column's name, "auto" or "none"."""
+    if time == "none":
+        return None
+    if time == "auto":
+        return _ordering_date(sampled_chunk, schema, listener)
+    if known := [column for column in schema.numeric if column.name == time]:
+        return known[0]
+    numeric, categorical, left_out = infer_columns(sampled_chunk, [time])
+    if categorical or left_out.get(time, "id-like") != "id-like":
+        raise InputError(
+            f"The time column {time!r} of {sampled_chunk.table.name} is {left_out.get(time, 'text')}; "
+            "name a column of dates or numbers that vary."
+        )
+    return numeric[0] if numeric else Column(time, "number")
+
+
+def _ordering_date(sampled_chunk: Chunk, schema: Schema, listener: Listener) -> Column | None:
+    """The date that the rows follow most closely, unless it seems to describe them rather than date them.
+
+    New rows bring such a date, a birth for one, from all over its range. Taking it for the time would weigh most rows
+    down, and could cost the model that column.
+    """
+    dates = {c: conform(sampled_chunk, [c]).to_series().to_numpy() for c in schema.numeric if c.type in DATE_TYPES}
+    order = {column: _order(values) for column, values in dates.items()}
+    ordered = sorted((column for column in dates if order[column] > IN_ORDER), key=lambda column: -order[column])
+    for column in ordered:
+        if not _is_descriptive(column.name, dates[column], dates.values()):
+            return column
+    if ordered:
+        listener.note(
+            f"The rows are in the order of {ordered[0].name!r}, which does not look like their time; "
+            "if it is, name it with --time."
+        )
+    return None
+
+
+def _is_descriptive(name: str, times: np.ndarray, dates: Iterable[np.ndarray]) -> bool:
+    words = re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return bool(_ORIGIN.search(words)) or _tails_off(times) or any(_long_after(other, times) for other in dates)
+
+
+def _tails_off(times: np.ndarray) -> bool:
+    """Whether dates span decades and thin out towards their end, as births do. A log runs on until it is cut."""
+    edges = np.quantile(times, [0.5 - SHARE / 2, 0.5 + SHARE / 2, 0.99 - SHARE, 0.99])
+    return bool(np.ptp(times) > _GENERATION and edges[3] - edges[2] > 2 * (edges[1] - edges[0]))
+
+
+def _long_after(other: np.ndarray, times: np.ndarray) -> bool:
+    """Whether another date starts after these end, in a far shorter span. A due date would spread as they do."""
+    return bool(np.nanmin(other) > times.max() and 3 * (np.nanmax(other) - np.nanmin(other)) < np.ptp(times))
+
+
+def _order(times: np.ndarray) -> float:
+    """How closely times run forwards or backwards through the rows, from 0 to 1."""
+    if np.isnan(times).any() or len(np.unique(times)) < 1 / SHARE:
+        return 0.0
+    ranks = np.searchsorted(np.sort(times), times)
+    return float(abs(np.corrcoef(ranks, np.arange(len(times)))[0, 1]))

@@ -1,0 +1,1 @@
+"""Models of several members: blending them, and scoring them."""

@@ -1,0 +1,33 @@
+"""A model's scores by the trainers' own forward passes, which the exported graph is checked against."""
+
+import numpy as np
+import polars as pl
+
+from growboost.models import Member, Model, Network, Schema
+from growboost.train.core.problem import Rows
+
+
+def score(
+    model: Model | tuple[Member, ...], schema: Schema, features: pl.DataFrame, n_jobs: int | None = -1
+) -> np.ndarray:
+    """Return the (n_rows, n_scores) scores of a model, or of weighted members, for conformed features.
+
+    `n_jobs` limits a forest's threads.
+    """
+    members = model.members if isinstance(model, Model) else model
+    return np.sum([own.weight * own.link(_raw_scores(own, schema, features, n_jobs)) for own in members], axis=0)
+
+
+def score_rows(members: tuple[Member, ...], schema: Schema, rows: Rows, n_jobs: int | None) -> np.ndarray:
+    return np.concatenate([score(members, schema, features, n_jobs) for features in rows.chunks()])
+
+
+def _raw_scores(member: Member, schema: Schema, features: pl.DataFrame, n_jobs: int | None) -> np.ndarray:
+    # Imported here so that a forest needs no torch, and a network no numba.
+    if isinstance(member.body, Network):
+        from growboost.train.grownet import predict as network
+
+        return network.raw_scores(member, schema, features)
+    from growboost.train.forest import predict as forest
+
+    return forest.raw_scores(member, schema, features, n_jobs)

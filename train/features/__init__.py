@@ -1,0 +1,1 @@
+"""The encoding that networks and forests share."""

@@ -1,0 +1,1 @@
+"""Where GrowNet runs: devices, threads and processes."""

@@ -1,0 +1,1 @@
+"""GrowNet's parameters, presets and schedule. Nothing here imports torch."""

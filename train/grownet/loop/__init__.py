@@ -1,0 +1,1 @@
+"""The boosting loop: batches, steps, stages and validation."""

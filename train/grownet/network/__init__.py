@@ -1,0 +1,1 @@
+"""The network's weights, and its forward and backward passes."""

@@ -1,0 +1,1 @@
+"""A whole fit, from a prepared table to a model file."""

@@ -1,0 +1,97 @@
+"""From a prepared table to a model: fit, choose how to treat time, measure, and add the probe rows."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+
+from growboost.metrics import figures
+from growboost.metrics.display import LABELS
+from growboost.models import Member, Model
+from growboost.train.core.problem import Problem
+from growboost.train.core.run import Run
+from growboost.train.core.settings import Fit, Settings
+from growboost.train.data.prepare import Prepared, Timeline
+from growboost.train.data.recency import favouring_recent, without_raw_time
+from growboost.train.ensemble.scoring import score_rows
+from growboost.train.pipeline.kinds import fit_members
+from growboost.train.pipeline.parameters import settings_as_json
+from growboost.train.pipeline.probe import make_probe
+
+# Errors this close are a tie, which goes to the fit that should age better: the rows to be scored lie beyond the range
+# of the raw time, and further from the old rows than the held-out ones do.
+TIE = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class _Trial:
+    """One fit, with its figures and its error on the validation rows if there are any."""
+
+    problem: Problem
+    fit: Fit
+    figures: dict[str, Any]
+    metric: str = ""
+    error: float = math.nan
+
+    def beats(self, other: "_Trial") -> bool:
+        return self.error < other.error - TIE * abs(other.error)  # A user's own loss may be negative.
+
+
+def fit_model(prepared: Prepared, settings: Settings, run: Run) -> Model:
+    training = prepared.training
+    trial = _attempt(prepared.problem, settings, run, training.baseline)
+    if timeline := prepared.timeline:
+        trial = _fit_for_the_future(trial, timeline, settings, run, training.baseline)
+        training = replace(training, baseline=timeline.baseline)
+        if timeline.column in trial.problem.schema.left_out:
+            training = replace(training, fingerprint=timeline.timeless_fingerprint)
+    schema, members = trial.problem.schema, trial.fit.members
+    training = replace(training, settings=settings_as_json(settings), validation=trial.figures)
+    return Model(schema, members, make_probe(schema, members), training)
+
+
+def _attempt(problem: Problem, settings: Settings, run: Run, baseline: tuple[float, ...]) -> _Trial:
+    fit, schema, rows = fit_members(settings, problem, run), problem.schema, problem.valid
+    if rows is None:
+        return _Trial(problem, fit, {})
+    scores = score_rows(fit.members, schema, rows, settings.forest_jobs())
+    measured = figures(
+        schema.task, rows.y, scores, weight=rows.weight, group=rows.group, baseline=baseline, quantiles=schema.quantiles
+    )
+    return _Trial(problem, fit, measured, *settings.validation_error(fit, measured))
+
+
+def _fit_for_the_future(
+    timed: _Trial, timeline: Timeline, settings: Settings, run: Run, baseline: tuple[float, ...]
+) -> _Trial:
+    """Let the latest rows choose between raw time, no time, and more weight on recent rows; then train on them too."""
+    say, plain = run.listener.note, timed
+    problem = without_raw_time(timed.problem, timeline.column)
+    if problem is not timed.problem:
+        say(f"Training again without the raw time {timeline.column!r}, to see whether it helps.")
+        plain = _attempt(problem, settings, run.part("timeless"), baseline)
+    say("Training with more weight on recent rows, to see whether that helps.")
+    recent = _attempt(favouring_recent(problem, timeline.recency), plain.fit.chosen, run.part("recent"), baseline)
+
+    best = plain if plain.beats(recent) else recent
+    metric = LABELS.get(plain.metric, plain.metric)
+    say(f"On the latest rows, the {metric} is {recent.error:.4g} with those weights and {plain.error:.4g} without.")
+    if timed is not plain:
+        helps = timed.beats(best)
+        say(
+            f"The raw time is {'kept' if helps else 'left out'}: on the latest rows, the {metric} is "
+            f"{timed.error:.4g} with it and {best.error:.4g} without."
+        )
+        best = timed if helps else best
+
+    say(f"Training on all rows, the latest too{', with more weight on recent ones' if best is recent else ''}.")
+    whole = replace(timeline.whole, schema=best.problem.schema, calendar_only=best.problem.calendar_only)
+    whole = favouring_recent(whole, timeline.recency) if best is recent else whole
+    final = fit_members(best.fit.chosen, whole, run.part("whole"))
+    return replace(best, fit=replace(final, members=_with_histories(final.members, best.fit.members)))
+
+
+def _with_histories(members: tuple[Member, ...], chosen_on: tuple[Member, ...]) -> tuple[Member, ...]:
+    """Keep the validation curves that the choices were made on; the last fit has none of its own."""
+    if [member.history.unit for member in members] != [member.history.unit for member in chosen_on]:
+        return members
+    return tuple(replace(new, history=old.history) for new, old in zip(members, chosen_on, strict=True))

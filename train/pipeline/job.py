@@ -1,0 +1,67 @@
+"""One run of `growboost train`: files in, a model file out, and checkpoints in between."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from growboost.models import Model, Schema, check_output, save_model
+from growboost.tables import ReadOptions, open_table
+from growboost.train.core.run import Listener, Run
+from growboost.train.core.settings import Settings
+from growboost.train.data.labels import Roles
+from growboost.train.data.prepare import check_reach, prepare
+from growboost.train.data.reading import Source
+from growboost.train.pipeline.fit import fit_model
+from growboost.train.pipeline.parameters import settings_as_json
+from growboost.train.runtime.checkpoints import CheckpointFolder, checkpoint_folder
+from growboost.train.runtime.processes import Processes, SharedCheckpoints
+
+
+@dataclass(eq=False)
+class TrainJob:
+    data: str
+    valid: str | None
+    output: Path
+    read: ReadOptions
+    roles: Roles
+    settings: Settings
+    resume: bool
+    processes: Processes = field(default_factory=Processes.from_environment)
+    _store: CheckpointFolder | None = None
+
+    def run(self, listener: Listener) -> Model:
+        """Train and write the model. Under torchrun, only the first process writes, and only its listener hears."""
+        processes = self.processes
+        listener = listener if processes.is_first else Listener()
+        check_reach(self.roles, self.settings, processes)
+        table = open_table(self.data, self.read)
+        self._check_output(table.files)
+
+        with processes.joined(getattr(self.settings, "device", "cpu")):
+            run = Run(processes.from_first(self.settings.seed), listener)
+            open_valid = None if self.valid is None else self._open_valid
+            prepared = prepare(Source(table), open_valid, self.roles, self.settings, run, processes)
+
+            settings = [settings_as_json(self.settings), run.seed, processes.size]
+            store = self._store = CheckpointFolder(checkpoint_folder(self.output), prepared.identity, settings)
+            if self.resume:
+                found = processes.from_first(store.resume)
+                listener.note(f"Resuming from {store.folder}." if found else "There is no checkpoint; starting afresh.")
+            model = fit_model(prepared, self.settings, replace(run, checkpoints=SharedCheckpoints(store, processes)))
+        if processes.is_first:
+            save_model(model, self.output)
+            store.remove()
+        return model
+
+    def can_resume(self) -> bool:
+        return self._store is not None and (self._store.has_states() or not self.processes.is_first)
+
+    def _open_valid(self, schema: Schema) -> Source:
+        assert self.valid is not None
+        table = open_table(self.valid, self.read, schema=schema)
+        self._check_output(table.files)
+        return Source(table)
+
+    def _check_output(self, inputs: Iterable[Path]) -> None:
+        if self.processes.is_first:
+            check_output(self.output, inputs, "model")

@@ -1,0 +1,61 @@
+"""Made-up rows that reach the corners of a model, with the trainer's scores for them."""
+
+from collections import defaultdict
+
+import numpy as np
+import polars as pl
+
+from growboost.models import Column, Forest, Member, Number, Probe, Schema
+from growboost.train.ensemble.scoring import score
+
+N_ROWS = 128
+UNSEEN = "\N{INVERTED QUESTION MARK}unseen?"
+
+
+def make_probe(schema: Schema, members: tuple[Member, ...]) -> Probe:
+    """Each column is drawn on its own, so no row comes from the training table. The first row is all gaps."""
+    rng = np.random.default_rng(0)
+    edges: defaultdict[int, list[np.ndarray]] = defaultdict(list)
+    for member in members:
+        for channel, number in enumerate(member.encoder.numbers):
+            edges[number.column].append(_edges(member, channel, number, schema.numeric[number.column]))
+
+    numeric = np.empty((N_ROWS, len(schema.numeric)))
+    for index, column in enumerate(schema.numeric):
+        numeric[:, index] = _numbers(np.concatenate([[float(column.typical)], *edges[index]]), rng)
+    texts = [_texts(column, rng) for column in schema.categorical]
+    features = pl.DataFrame(dict(zip((column.name for column in schema.columns), [*numeric.T, *texts], strict=True)))
+    categorical = tuple(tuple(column[row] for column in texts) for row in range(N_ROWS))
+    return Probe(numeric, categorical, score(members, schema, features))
+
+
+def _edges(member: Member, channel: int, number: Number, column: Column) -> np.ndarray:
+    """Return the raw values at which this feature's curve bends or a tree splits."""
+    if number.curve is not None:
+        values = number.curve.knots.astype(np.float64) / number.curve.scale + number.curve.centre
+    else:
+        assert isinstance(member.body, Forest)
+        values = member.body.threshold[member.body.feature == channel]
+    values = values[np.isfinite(values)]
+    if cycle := number.cycle:
+        start = np.floor(float(column.typical) / cycle.unit / cycle.length) * cycle.length
+        return np.ceil(start + values) * cycle.unit
+    return values
+
+
+def _numbers(edges: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    at_edge = rng.choice(edges, N_ROWS)
+    between = at_edge / 2 + rng.choice(edges, N_ROWS) / 2
+    near = rng.choice([at_edge, np.nextafter(at_edge, -np.inf), np.nextafter(at_edge, np.inf), between], N_ROWS)
+    values = np.diagonal(near).copy()
+    beyond = 1 + 2 * min(np.abs(edges).max(), 1e300)
+    values[1 + rng.choice(N_ROWS - 1, 4, replace=False)] = [np.nan, np.nan, -beyond, beyond]
+    values[0] = np.nan
+    return values
+
+
+def _texts(column: Column, rng: np.random.Generator) -> list[str]:
+    levels = column.levels or ("",)
+    # Levels come commonest first; the cube favours those, which have their own slots, and still reaches rare ones.
+    texts = [levels[int(share * len(levels))] for share in rng.random(N_ROWS - 3) ** 3] + ["", UNSEEN]
+    return ["", *(texts[index] for index in rng.permutation(len(texts)))]
