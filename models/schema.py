@@ -1,11 +1,23 @@
 """What a model reads and what it predicts, in the user's own names."""
 
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import Literal
 
 Task = Literal["regression", "binary", "multiclass", "ranking"]
 ColumnType = Literal["number", "boolean", "date", "datetime", "time", "category"]
 Label = str | int | float | bool
+
+
+class LeftOut(StrEnum):
+    """Why a column's own values rule it out. A schema holds the text, which equals its member here."""
+
+    EMPTY = "empty"
+    CONSTANT = "constant"
+    INFINITE = "no finite values"
+    NESTED = "not single values"
+    ID_LIKE = "id-like"
+    CONTACTS = "contact details"
 
 
 @dataclass(frozen=True)

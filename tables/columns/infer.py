@@ -13,7 +13,7 @@ import polars as pl
 
 from growboost.models import Column, InputError
 from growboost.models.encoder import SECONDS_A_DAY
-from growboost.models.schema import ColumnType
+from growboost.models.schema import ColumnType, LeftOut
 from growboost.tables.columns.conform import NOUNS, blaming, doubles, is_flat, look_like_gaps, parse_text, unread
 from growboost.tables.core.missing import are_truths, fill_gaps, gap_words
 from growboost.tables.core.table import BadValue, Chunk
@@ -21,7 +21,7 @@ from growboost.tables.parsing.categories import Levels, count_levels
 from growboost.tables.parsing.dates import looks_like_date, looks_like_time
 from growboost.tables.parsing.numerals import FORMATS, looks_like_number
 
-Outcome = tuple[Column, pl.Series] | str  # A column and its conformed values, or why it is left out.
+Outcome = tuple[Column, pl.Series] | LeftOut  # A column and its conformed values, or why it is left out.
 
 MAX_CATEGORIES = 1_000_000
 USUAL_SHARE = 0.999
@@ -52,8 +52,8 @@ def infer_columns(
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         outcomes = pool.map(operator.call, jobs) if len(chunk) > _SAMPLE_ROWS else map(operator.call, jobs)
         found = dict(zip(names, outcomes, strict=True))
-    left_out = {name: outcome for name, outcome in found.items() if isinstance(outcome, str)}
-    usable = {name: outcome for name, outcome in found.items() if not isinstance(outcome, str)}
+    left_out = {name: outcome.value for name, outcome in found.items() if isinstance(outcome, LeftOut)}
+    usable = {name: outcome for name, outcome in found.items() if not isinstance(outcome, LeftOut)}
     chunk.conformed.update(usable)
     columns = [column for column, _ in usable.values()]
     numeric = tuple(column for column in columns if column.type != "category")
@@ -63,9 +63,9 @@ def infer_columns(
 def _choose_type(chunk: Chunk, values: pl.Series, declared: bool) -> Callable[[], Outcome]:
     """Return the job that describes the column. Types are chosen in order: one column may settle the next's dates."""
     if values.null_count() == len(values):
-        return lambda: "empty"
+        return lambda: LeftOut.EMPTY
     if not is_flat(values) or values.dtype == pl.Binary:
-        return lambda: "not single values"
+        return lambda: LeftOut.NESTED
     if declared or values.dtype in (pl.Categorical, pl.Enum):
         return lambda: _describe_categories(chunk, values, declared=True)
     if values.dtype == pl.String:
@@ -135,15 +135,15 @@ def _describe_numbers(column: Column, values: pl.Series) -> Outcome:
     """A column is judged by its finite values. One value beside gaps is kept, since the gaps may tell something."""
     n_gaps = values.null_count() + int((values == math.nan).sum())  # To polars, NaN equals itself.
     if n_gaps == len(values):
-        return "empty"
+        return LeftOut.EMPTY
     extremes = _extremes(values)
     if not np.isfinite(extremes).all():
         column = dataclasses.replace(column, levels=tuple(str(end) for end in extremes if math.isinf(end)))
         extremes = _extremes(values.filter(values.is_finite()))
     if np.isnan(extremes).any():
-        return "no finite values"
+        return LeftOut.INFINITE
     if extremes[0] == extremes[1] and n_gaps == 0:
-        return "constant"
+        return LeftOut.CONSTANT
     finite = _sample(values, _SAMPLE_ROWS).to_numpy()
     finite = np.sort(finite[np.isfinite(finite)])
     if len(finite) < 1000 < len(values):
@@ -152,7 +152,7 @@ def _describe_numbers(column: Column, values: pl.Series) -> Outcome:
     is_serial = column.name.lower().endswith("id") and extremes[1] - extremes[0] < 2 * len(values)
     is_whole = column.type == "number" and (is_serial or _ID_NAME.fullmatch(column.name)) and not np.any(finite % 1)
     if is_whole and len(finite) >= MIN_ROWS_FOR_IDS and values.n_unique() == len(values):
-        return "id-like"
+        return LeftOut.ID_LIKE
     if column.type == "datetime" and not np.any(finite % SECONDS_A_DAY):
         column = dataclasses.replace(column, type="date")
     tail = int(len(finite) * (1 - USUAL_SHARE) / 2)
@@ -178,7 +178,7 @@ def check_categories(name: str, count: int, table: str) -> None:
 def _describe_categories(chunk: Chunk, values: pl.Series, declared: bool) -> Outcome:
     distinct, counts = _count_values(values)
     if not declared and _are_ids(distinct, counts):
-        return "id-like"
+        return LeftOut.ID_LIKE
     check_categories(values.name, len(distinct), chunk.table.name)
     own_gaps = chunk.table.options.gaps
     found = distinct.to_list()
@@ -191,9 +191,9 @@ def _describe_categories(chunk: Chunk, values: pl.Series, declared: bool) -> Out
         values = Levels(levels).respell(values, own_gaps)
         n_gaps = int((values == "").sum())
     if not levels:
-        return "empty"
+        return LeftOut.EMPTY
     if len(levels) == 1 and n_gaps == 0:
-        return "constant"
+        return LeftOut.CONSTANT
     typical = levels[0] if totals[levels[0]] >= n_gaps else ""
     return Column(values.name, "category", gap_rate=n_gaps / len(values), typical=typical, levels=levels), values
 
