@@ -29,14 +29,28 @@ def train(
         typer.Option(help="By default, inferred from the target."),
     ] = None,
     group: Annotated[str | None, _column("--group", "Each row's query id. Means ranking.")] = None,
+    entity: Annotated[
+        str | None, _column("--entity", "Whose row each is, such as a person's id. No split parts an entity's rows.")
+    ] = None,
+    positive: Annotated[
+        str | None, typer.Option(metavar="LABEL", help="The class that figures are about. By default, the rarer one.")
+    ] = None,
     weight: Annotated[str | None, _column("--weight", "Each row's weight.")] = None,
     valid: Annotated[str | None, typer.Option(metavar="FILE", help="Validate on this, not on held-out rows.")] = None,
     time: Annotated[
         str, _column("--time", "Hold out the latest rows by this column; auto if the table is in date order; or none.")
     ] = "auto",
-    model: Annotated[Literal["grownet", "rgf", "blend"], typer.Option(help="The kind of model.")] = "grownet",
+    model: Annotated[
+        Literal["auto", "grownet", "rgf", "blend"] | None, typer.Option(help="The kind of model. By default, auto.")
+    ] = None,
     preset: Annotated[
         Literal["default", "fast", "best", "paper"] | None, typer.Option(help="How much effort to spend.")
+    ] = None,
+    time_limit: Annotated[
+        float | None, typer.Option(metavar="SECONDS", help="Finish, with a model, in about this time.")
+    ] = None,
+    oof: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Write each training row's out-of-fold prediction here.")
     ] = None,
     loss: Annotated[str | None, typer.Option(metavar="NAME", help="By default, the task's usual loss.")] = None,
     assignments: Annotated[
@@ -64,20 +78,23 @@ def train(
     from growboost.train.pipeline.job import TrainJob
     from growboost.train.pipeline.parameters import build_settings
 
-    options = {"preset": preset, "loss": loss, "device": device, "random_state": seed}
+    options = {"preset": preset, "loss": loss, "device": device, "random_state": seed, "time_limit": time_limit}
     job = TrainJob(
         data=data,
         valid=valid,
         output=output,
         read=ReadOptions.parse(read or []),
-        roles=Roles(tuple(target), task, group, weight, time, tuple(drop or ()), tuple(categorical or ())),
-        settings=build_settings(model, options, assignments or ()),
+        roles=Roles(
+            tuple(target), task, group, weight, time, tuple(drop or ()), tuple(categorical or ()), entity, positive
+        ),
+        settings=build_settings(model or "grownet", options, assignments or ()),
         resume=resume,
+        oof=oof,
     )
     with _stopping_politely(job), progress("Reading") as bar:
         trained = job.run(Narrator(bar))
     if job.processes.is_first:
-        say_result(trained, output)
+        say_result(trained, output, job.in_sample)
 
 
 @contextmanager

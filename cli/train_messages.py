@@ -8,7 +8,6 @@ from growboost.cli.progress import Progress
 from growboost.cli.text import print_figures
 from growboost.models import Model
 from growboost.train.core.run import Listener
-from growboost.train.data.prepare import IN_SAMPLE
 
 
 class Narrator(Listener):
@@ -25,9 +24,9 @@ class Narrator(Listener):
         self._bar.update(done, status, label)
 
 
-def say_result(model: Model, output: Path) -> None:
+def say_result(model: Model, output: Path, in_sample: bool) -> None:
     if model.training.validation:
-        heading = "In-sample" if model.training.split.endswith(IN_SAMPLE) else "Validation"
+        heading = "In-sample" if in_sample else "Validation"
         print_figures(model.training.validation, model.schema, heading=heading, brief=True)
     else:
         say("No rows were held out, so there are no figures; run `growboost evaluate` on rows the model has not seen.")

@@ -7,7 +7,7 @@ import secrets
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from growboost.models import InputError, Member
+from growboost.models import InputError, Member, Schema
 
 
 @dataclass(frozen=True)
@@ -89,6 +89,10 @@ class Settings:
     def needs_validation(self) -> bool:
         """Whether a fit chooses anything on validation rows. If not, none are held out."""
         return True
+
+    def cross_validates(self, n_rows: int, schema: Schema) -> bool:
+        """Whether a fit of this many rows makes folds of its own, and so needs no random holdout."""
+        return False
 
     def output_quantiles(self) -> tuple[float, ...]:
         """The ascending quantile levels that the model will predict, if any."""

@@ -12,10 +12,11 @@ from growboost.tables import Chunk, conform, fingerprint, infer_columns
 from growboost.train.core.problem import Rows, Sample, narrowed
 from growboost.train.core.run import Listener, Run
 from growboost.train.data.column_stats import ColumnStats
-from growboost.train.data.labels import Roles, check_learnable, describe_targets, label_rows
+from growboost.train.data.labels import Roles, check_learnable, describe_targets, label_rows, read_entities
 from growboost.train.data.reading import SampledChunk, Source, scan
 from growboost.train.data.streaming import KeptFeatures, StreamedFeatures, pieces
 from growboost.train.data.time_column import time_column
+from growboost.train.data.units import codes, with_copies
 from growboost.train.runtime.processes import JOINED
 
 
@@ -41,7 +42,7 @@ class Dataset:
         rows = self.rows
         digest = hashlib.sha256(repr((self.fingerprint, self.schema)).encode())
         sampled = self.sample.features.hash_rows().to_numpy()
-        for array in (rows.y, rows.weight, rows.group, rows.position, self.times, sampled):
+        for array in (rows.y, rows.weight, rows.group, rows.unit, rows.position, self.times, sampled):
             digest.update(b"" if array is None else np.ascontiguousarray(array).data)
         return digest.hexdigest()
 
@@ -100,6 +101,7 @@ def _read(
     table, is_whole = sampled_chunk.table, len(sampled_chunk) == len(labels)
     sampled = conform(sampled_chunk, schema.columns)
     times: list[np.ndarray] = []
+    hashes: list[np.ndarray] = []
     stats = ColumnStats(schema, table.name) if is_training and not is_whole else None
     # Other formats are read about as fast as they would be kept, and under torchrun a process holds only its share.
     may_keep = table.is_text and not is_whole and JOINED.get().size == 1
@@ -112,6 +114,8 @@ def _read(
             frame = sampled if is_whole else conform(piece, schema.columns)
             if time is not None:
                 times.append(conform(piece, [time]).to_series().to_numpy())
+            if is_training and frame.width:
+                hashes.append(frame.hash_rows().to_numpy())
             if stats:
                 stats.add(frame)
             if kept and not kept.add(frame):
@@ -123,7 +127,15 @@ def _read(
     schema = stats.completed() if stats else schema
     rows = label_rows(labels, schema, kept or StreamedFeatures(table, schema.columns), listener)
     is_labelled = np.isin(sampled_chunk.position, rows.position, kind="table")
-    part = rows.take(np.searchsorted(rows.position, sampled_chunk.position[is_labelled]))
+    in_sample = np.searchsorted(rows.position, sampled_chunk.position[is_labelled])
+    part = rows.take(in_sample)
     sample = Sample(narrowed(sampled).filter(is_labelled), part.y, part.weight, part.group, part.position)
+    rows = sample if is_whole else rows
+    if hashes:
+        if schema.entity is not None:
+            rows = replace(rows, unit=codes(read_entities(labels, schema.entity)[rows.position - 1]))
+        rows = with_copies(rows, np.concatenate(hashes)[rows.position - 1], sample, schema)
+    if rows.unit is not None:
+        sample = replace(sample, unit=rows.unit[in_sample])
     data = Dataset(table.name, schema, sample if is_whole else rows, sample, identifier)
     return replace(data, time=time.name, times=np.concatenate(times)[rows.position - 1]) if time else data

@@ -7,9 +7,11 @@ import numpy as np
 
 from growboost.models import InputError, Label, Schema, Task
 from growboost.tables import Chunk, read_labels, read_truth
+from growboost.tables.columns.conform import flat
+from growboost.tables.parsing.categories import Levels
+from growboost.train.core.folds import value_range
 from growboost.train.core.problem import FeatureSource, Rows
 from growboost.train.core.run import Listener
-from growboost.train.data.holdout import query_range
 from growboost.train.data.reading import Source
 from growboost.train.data.task import classification_task, infer_task, list_classes
 
@@ -32,7 +34,7 @@ class Roles:
 
     @property
     def label_names(self) -> list[str]:
-        return [*self.targets, *(name for name in (self.group, self.weight) if name is not None)]
+        return [*self.targets, *(name for name in (self.group, self.weight, self.entity) if name is not None)]
 
     def spelled_as_in(self, source: Source) -> "Roles":
         """Return these roles under the table's own names, or refuse roles that contradict each other."""
@@ -43,13 +45,16 @@ class Roles:
             targets=tuple(map(find_label, self.targets)),
             group=None if self.group is None else find_label(self.group),
             weight=None if self.weight is None else find_label(self.weight),
+            entity=None if self.entity is None else find_label(self.entity),
             time=self.time if self.time in ("auto", "none") else find(self.time),
             drop=tuple(map(find, self.drop)),
             categorical=tuple(map(find, self.categorical)),
         )
         ((name, count),) = Counter([*roles.label_names, *set(roles.drop)]).most_common(1)
         if count > 1:
-            raise InputError(f"Column {name!r} is given twice among --target, --group, --weight and --drop; keep one.")
+            raise InputError(
+                f"Column {name!r} is given twice among --target, --group, --entity, --weight and --drop; keep one."
+            )
         if self.task == "ranking" and self.group is None:
             raise InputError("Ranking needs each row's query; name that column with --group.")
         if self.group is not None and self.task not in (None, "ranking"):
@@ -72,7 +77,14 @@ def describe_targets(labels: Chunk, roles: Roles, quantiles: tuple[float, ...]) 
             schema = replace(schema, task=classification_task(len(classes)), classes=classes)
     if quantiles and schema.task != "regression":
         raise InputError(f"Quantiles are for regression, and the task is {schema.task}; leave them out.")
-    return schema, reason
+    return replace(schema, entity=roles.entity), reason
+
+
+def read_entities(labels: Chunk, name: str) -> np.ndarray:
+    """Return a code for each row of the table. A row with a gap is an entity of its own."""
+    name = labels.table.find(name)
+    ids = Levels(()).respell(flat(labels, labels.verbatim([name])[name]), labels.table.options.gaps)
+    return np.where((ids == "").to_numpy(), -np.arange(len(ids)), ids.rank("dense").to_numpy())
 
 
 def label_rows(labels: Chunk, schema: Schema, features: FeatureSource, listener: Listener) -> Rows:
@@ -107,7 +119,7 @@ def check_learnable(rows: Rows, schema: Schema, source: str) -> None:
         if y.min() == y.max():
             found = f"only one class, {schema.classes[int(y[0])]!r}" if schema.classes else f"only the value {y[0]:g}"
             raise InputError(f"The target {name!r} of {source} has {found}; training needs at least two.")
-    if rows.group is not None and np.array_equal(*query_range(rows.y[:, 0], rows.group)):
+    if rows.group is not None and np.array_equal(*value_range(rows.y[:, 0], rows.group)):
         raise InputError(
             f"No query in column {schema.group!r} of {source} has two different grades, so there is nothing to rank; "
             "check --group."

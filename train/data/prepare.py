@@ -13,7 +13,7 @@ from growboost.train.core.problem import Problem, Rows, Sample
 from growboost.train.core.run import Listener, Run
 from growboost.train.core.settings import Settings
 from growboost.train.data.dataset import Dataset, read_dataset, read_validation
-from growboost.train.data.holdout import latest_holdout, random_holdout
+from growboost.train.data.holdout import can_split, latest_holdout, random_holdout
 from growboost.train.data.labels import Roles
 from growboost.train.data.leakage import leaking_columns
 from growboost.train.data.overview import overview
@@ -21,8 +21,6 @@ from growboost.train.data.reading import Source
 from growboost.train.data.recency import recency_weights, without_raw_time
 from growboost.train.data.streaming import in_memory_if_small
 from growboost.train.runtime.processes import Processes
-
-IN_SAMPLE = ", which are the training rows"
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,12 +40,18 @@ class Timeline:
 
 @dataclass(frozen=True, eq=False)
 class Prepared:
-    """`identity` is JSON data that differs for any other rows, or the same rows in another order."""
+    """`whole` has every labelled row of the training table and holds none out.
+
+    identity:  JSON data that differs for any other rows, or the same rows in another order
+    in_sample: whether the validation rows are the training rows
+    """
 
     problem: Problem
+    whole: Problem
     timeline: Timeline | None
     training: Training
     identity: list[str]
+    in_sample: bool = False
 
 
 def prepare(
@@ -70,15 +74,15 @@ def prepare(
     schema, identity = data.schema, [data.identity()]
     _warn_of_columns(data, run.listener)
 
-    time, valid = None, None
+    time, valid, in_sample = None, None, False
     if open_valid is not None:
         held_out = np.zeros(len(data.rows), bool)
         other = read_validation(open_valid(schema), schema, run)
         # These words travel with the model, and the folders above the file are no reader's business.
         valid, split = other.rows, f"the {len(other.rows):,} rows of {Path(other.name).name}"
         identity.append(other.identity())
-        if other.fingerprint == data.fingerprint:
-            split += IN_SAMPLE
+        if in_sample := other.fingerprint == data.fingerprint:
+            split += ", which are the training rows"
     else:
         held_out, time, split = _hold_out(data, roles, settings, np.random.default_rng(run.seed))
         if held_out.any():
@@ -95,9 +99,10 @@ def prepare(
     is_sample_held_out = held_out[np.searchsorted(data.rows.position, data.sample.position)]
     sample = train if isinstance(train, Sample) else data.sample.take(np.flatnonzero(~is_sample_held_out))
     problem = Problem(schema, processes.share(train), valid and in_memory_if_small(valid, schema), sample)
-    timeline = None if time is None else _timeline(source.table, data, time, processes)
+    whole = Problem(schema, processes.share(data.rows) if held_out.any() else problem.train, None, data.sample)
+    timeline = None if time is None else _timeline(source.table, data, time, whole)
     run.listener.note(overview(schema, training, data.reason, timeline is not None))
-    return Prepared(problem, timeline, training, [*identity, split])
+    return Prepared(problem, whole, timeline, training, [*identity, split], in_sample)
 
 
 def check_reach(roles: Roles, settings: Settings, processes: Processes) -> None:
@@ -125,9 +130,8 @@ def _baseline(schema: Schema, rows: Rows) -> tuple[float, ...]:
     return best_constant(schema.task, rows.y, rows.weight, len(schema.classes), schema.quantiles)
 
 
-def _timeline(table: Table, data: Dataset, time: str, processes: Processes) -> Timeline:
+def _timeline(table: Table, data: Dataset, time: str, whole: Problem) -> Timeline:
     assert data.times is not None
-    whole = Problem(data.schema, processes.share(data.rows), None, data.sample)
     timeless, identifier = without_raw_time(whole, time).schema.columns, data.fingerprint
     if len(timeless) < len(data.schema.columns):
         identifier = fingerprint(conform(chunk, timeless) for chunk in table.chunks())
@@ -145,7 +149,7 @@ def _hold_out(
         # Latest rows of one target value would favour whichever fit leans that way. Unasked, that is no test.
         sides = (~held_out, held_out) if roles.time == "auto" else (~held_out,)
         if held_out.any() and all(np.ptp(rows.y[side], axis=0).all() for side in sides):
-            return held_out, data.time, f"the latest {held_out.sum():,} rows by {data.time!r}"
+            return held_out, data.time, f"the latest {held_out.sum():,} rows by {data.time!r}{_together(data)}"
         if roles.time != "auto":
             raise InputError(
                 f"Holding out the latest rows by {data.time!r} leaves too few rows, times or target values "
@@ -153,9 +157,20 @@ def _hold_out(
             )
     if not settings.needs_validation():
         return np.zeros(len(rows), bool), None, "none, since nothing is chosen on validation rows"
+    if settings.cross_validates(len(rows), data.schema) and can_split(rows):
+        return np.zeros(len(rows), bool), None, f"out-of-fold on all {len(rows):,} rows{_together(data)}"
     held_out = random_holdout(rows, stratified, rng)
     if not held_out.any() or not np.ptp(rows.y[~held_out], axis=0).all():
         return np.zeros(len(rows), bool), None, "none, since the table is too small to spare any rows"
     if rows.group is not None:
         return held_out, None, f"{len(np.unique(rows.group[held_out])):,} random queries, {held_out.sum():,} rows"
-    return held_out, None, f"{held_out.sum():,} random rows" + (", stratified by class" if stratified else "")
+    by_class = ", stratified by class" if stratified else ""
+    return held_out, None, f"{held_out.sum():,} random rows{by_class}{_together(data)}"
+
+
+def _together(data: Dataset) -> str:
+    """What a split keeps together, in words that follow its own."""
+    schema = data.schema
+    if names := [name for name in (schema.group, schema.entity) if name is not None]:
+        return f", with the rows of each {' and each '.join(map(repr, names))} kept together"
+    return "" if data.rows.unit is None else ", with copies of a row kept together"

@@ -1,10 +1,10 @@
 """One run of `growboost train`: files in, a model file out, and checkpoints in between."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from growboost.models import Model, Schema, check_output, save_model
+from growboost.models import InputError, Model, Schema, check_output, save_model
 from growboost.tables import ReadOptions, open_table
 from growboost.train.core.run import Listener, Run
 from growboost.train.core.settings import Settings
@@ -26,7 +26,9 @@ class TrainJob:
     roles: Roles
     settings: Settings
     resume: bool
+    oof: Path | None = None
     processes: Processes = field(default_factory=Processes.from_environment)
+    in_sample: bool = field(default=False, init=False)  # Whether the validation rows proved to be the training rows.
     _store: CheckpointFolder | None = None
 
     def run(self, listener: Listener) -> Model:
@@ -41,6 +43,7 @@ class TrainJob:
             run = Run(processes.from_first(self.settings.seed), listener)
             open_valid = None if self.valid is None else self._open_valid
             prepared = prepare(Source(table), open_valid, self.roles, self.settings, run, processes)
+            self.in_sample = prepared.in_sample
 
             settings = [settings_as_json(self.settings), run.seed, processes.size]
             store = self._store = CheckpointFolder(checkpoint_folder(self.output), prepared.identity, settings)
@@ -62,6 +65,10 @@ class TrainJob:
         self._check_output(table.files)
         return Source(table)
 
-    def _check_output(self, inputs: Iterable[Path]) -> None:
+    def _check_output(self, inputs: Sequence[Path]) -> None:
         if self.processes.is_first:
             check_output(self.output, inputs, "model")
+            if self.oof is not None:
+                if self.oof.resolve() == self.output.resolve():
+                    raise InputError(f"--oof and --output both name {self.oof}; give each a file of its own.")
+                check_output(self.oof, inputs, "table")

@@ -1,0 +1,93 @@
+"""Which rows no split may part: copies of a row, and the rows of one entity."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from growboost.models import Schema
+from growboost.train.core.folds import blocks, joined
+from growboost.train.core.problem import Rows, Sample
+
+BY_CHANCE = 0.1  # Equal rows are copies if independent columns would give less than this share of the repeats.
+AGREEMENT_ODDS = 4  # Copies agree on their target at no less than this many times the odds of any two rows.
+CROWDED = 10  # Rows to each distinct one, beyond which a single disagreement shows that the table has few values.
+LARGEST_CHAIN = 0.25  # The share of the rows that copies may tie together by linking entities or queries.
+
+
+def with_copies(rows: Rows, hashes: np.ndarray, sample: Sample, schema: Schema) -> Rows:
+    """Return `rows` with each set of copies inside one unit. `hashes` are of each row's features."""
+    copies = _copies(rows, hashes, sample, schema)
+    if copies is None:
+        return rows
+    if rows.unit is None and rows.group is None:
+        return replace(rows, unit=copies)
+    linked = replace(rows, unit=copies if rows.unit is None else joined(rows.unit, copies))
+    return linked if np.bincount(blocks(linked)).max() <= LARGEST_CHAIN * len(rows) else rows
+
+
+def codes(keys: np.ndarray) -> np.ndarray:
+    """Return dense codes in the order of first appearance, which unlike a hash is the same with any polars."""
+    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(first))[inverse]
+
+
+def _copies(rows: Rows, hashes: np.ndarray, sample: Sample, schema: Schema) -> np.ndarray | None:
+    """Rows that are alike because the table has few values are no copies: new rows will repeat them too."""
+    if pl.Series(hashes).n_unique() == len(hashes):
+        return None
+    alike, targets = codes(hashes), codes(pl.DataFrame(rows.y).hash_rows().to_numpy())
+    # Parting the classes of equal features would train on one class of them and test on the other.
+    equal = alike if schema.classes else codes(alike * len(rows) + targets)
+    _, first, sizes = np.unique(equal, return_index=True, return_counts=True)
+    repeated = sizes > 1
+    if not repeated.any():
+        return None
+    expected = len(rows) * _chance(rows.take(first[repeated]), sizes[repeated] / len(rows), sample, schema)
+    is_copied = np.zeros(len(sizes), bool)
+    is_copied[repeated] = expected < BY_CHANCE * (sizes[repeated] - 1)
+    suspects = np.isin(alike, alike[is_copied[equal]], kind="table")
+    if not suspects.any():
+        return None
+    allowed = 0.0 if CROWDED * len(sizes) < len(rows) else _disagreement_odds(targets) / AGREEMENT_ODDS
+    n_same, n_different = _count_agreement(alike[suspects], targets[suspects])
+    if n_different > allowed * n_same:
+        return None
+    return codes(np.where(is_copied[equal], equal, len(sizes) + np.arange(len(rows))))
+
+
+def _chance(rows: Rows, own_share: np.ndarray, sample: Sample, schema: Schema) -> np.ndarray:
+    """The probability of each row if columns were independent, not counting the `own_share` that its repeats make."""
+    tallies = {values.name: np.unique(_keys(values), return_counts=True) for values in sample.features}
+
+    def share(keys: np.ndarray, tally: tuple[np.ndarray, np.ndarray], own: np.ndarray) -> np.ndarray:
+        known, counts = tally
+        index = np.searchsorted(known, keys).clip(max=len(known) - 1)
+        return (np.where(known[index] == keys, counts[index] / len(sample), 0) - own).clip(0) + 1 / len(sample)
+
+    chance, start = np.ones(len(rows)), 0
+    for frame in rows.chunks():
+        part = slice(start, start := start + len(frame))
+        for values in frame:
+            chance[part] *= share(_keys(values), tallies[values.name], own_share[part])
+    for y, sampled in () if schema.classes else zip(rows.y.T, sample.y.T, strict=True):
+        chance *= share(y, np.unique(sampled, return_counts=True), own_share)
+    return chance
+
+
+def _keys(values: pl.Series) -> np.ndarray:
+    return (values if values.dtype == pl.String else values.cast(pl.Float64)).hash().to_numpy()
+
+
+def _disagreement_odds(targets: np.ndarray) -> float:
+    """The odds that two different rows have different targets."""
+    counts = np.bincount(targets).astype(np.float64)
+    return float(len(targets) * (len(targets) - 1) / max(counts @ (counts - 1), 1) - 1)
+
+
+def _count_agreement(alike: np.ndarray, targets: np.ndarray) -> tuple[int, int]:
+    """Count the rows whose target is that of a random row like them, and those whose target is not."""
+    order = np.random.default_rng(0).permutation(len(alike))
+    order = order[np.argsort(alike[order], kind="stable")]
+    same = (np.diff(targets[order]) == 0)[np.diff(alike[order]) == 0]
+    return int(same.sum()), int((~same).sum())
