@@ -1,5 +1,6 @@
 """Scoring tables, records and arrays with an exported graph."""
 
+import functools
 import math
 import numbers
 from collections.abc import Iterator
@@ -9,14 +10,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from growboost.models import InputError
+from growboost.models import InputError, Schema
 from growboost.models.container import usable_cores
 from growboost.models.graph.files import read_file
 from growboost.models.graph.metadata import read_schema, read_training
 from growboost.models.graph.tensors import Layout, Output, output_tensors
+from growboost.serve.scoring import forks
 from growboost.serve.scoring.runner import Runner
 from growboost.serve.scoring.session import open_on_cpu
-from growboost.tables import as_table, to_inputs
+from growboost.tables import as_table, quick_inputs, to_inputs
+from growboost.tables.readers.frames import has_columns, is_records
 
 BLOCK_VALUES = 2_000_000  # A larger table is converted a block at a time, so that no whole copy of it is made.
 
@@ -43,7 +46,7 @@ class Predictor:
         self._runner = Runner(self._content, session, self.inputs, self.metadata["members"], self.threads, device)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _reopen, (self._content, self.threads, self.device)
+        return functools.partial(Predictor, threads=self.threads, device=self.device), (self._content,)
 
     @property
     def uses_gpu(self) -> bool:
@@ -73,6 +76,8 @@ class Predictor:
         """Return each row's `k` most influential columns, whose contributions lead from a baseline to its score."""
         from growboost.serve.explain.shapley import explain
 
+        if forks.delegate:
+            return forks.delegate.call(self, "explain", data, k)
         return explain(self.schema, self.scores, *to_inputs(data, self.schema), k)
 
     def scores(self, numeric: np.ndarray, categorical: np.ndarray) -> np.ndarray:
@@ -95,10 +100,19 @@ class Predictor:
             )
 
     def _score(self, output: Output, data: Any) -> np.ndarray:
+        if forks.delegate:
+            if inputs := _without_polars(data, self.schema):
+                return self._runner.run([output], *inputs)[0]
+            return forks.delegate.call(self, "_score", output, data)
         if type(data) is dict or math.prod(getattr(data, "shape", ())) <= BLOCK_VALUES:
             return self._runner.run([output], *to_inputs(data, self.schema))[0]
         parts = [self._runner.run([output], *to_inputs(block, self.schema))[0] for block in _blocks(data)]
         return np.concatenate(parts)
+
+
+def _without_polars(data: Any, schema: Schema) -> tuple[np.ndarray, np.ndarray] | None:
+    records = [data] if type(data) is dict and not has_columns(data) else data
+    return quick_inputs(records, schema) if is_records(records) else None
 
 
 def _blocks(data: Any) -> Iterator[Any]:
@@ -113,7 +127,3 @@ def _blocks(data: Any) -> Iterator[Any]:
         yield from np.array_split(data, min(len(data), data.size // BLOCK_VALUES))
     else:
         yield data
-
-
-def _reopen(content: bytes, threads: int, device: str) -> Predictor:
-    return Predictor(content, threads=threads, device=device)

@@ -105,6 +105,14 @@ def test_predictor_can_be_sent_to_another_process(model, predictor):
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(predictor)).scores(*inputs), predictor.scores(*inputs))
 
 
+def test_a_pickle_of_the_first_release_opens(model, predictor):
+    arguments = pickle.dumps((graph_bytes(model), 3, "cpu"), protocol=0).removesuffix(b".")
+    opened = pickle.loads(b"cgrowboost.serve.predictor\n_reopen\n" + arguments + b"R.")
+    inputs = make_inputs(model.schema, 5)
+    np.testing.assert_array_equal(opened.scores(*inputs), predictor.scores(*inputs))
+    assert (opened.threads, opened.device) == (3, "cpu")
+
+
 def test_reasons_add_up_to_the_prediction():
     model = make_model()
     predictor, frame = Predictor(graph_bytes(model)), make_frame(model.schema, 4)
