@@ -15,7 +15,10 @@ def compile_once(function: Callable[..., Any], **options: Any) -> Any:
     """Compile `function` at its first call on this machine, and again when any file in its folder has changed."""
     # numba names its cache after the function, and would not notice a change in another file's callee.
     function.__qualname__ += f"_{_digest(Path(function.__code__.co_filename).parent)}"
-    return numba.njit(cache=True, **options)(function)
+    try:
+        return numba.njit(cache=True, **options)(function)
+    except RuntimeError:  # Neither the package's folder, the user's cache nor NUMBA_CACHE_DIR can be written to.
+        return numba.njit(**options)(function)
 
 
 @contextmanager
