@@ -9,19 +9,18 @@ from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from growboost.serve.http.messages import JsonReply
 from growboost.serve.http.metrics import CONTENT_TYPE, Metrics
 from growboost.serve.http.openapi import documentation_routes
-from growboost.serve.http.protocol import VERSION, Protocol
+from growboost.serve.http.protocol import Protocol
 from growboost.serve.http.records import Records
 from growboost.serve.http.route import ScoringRoute, error_reply
 from growboost.serve.http.scorer import Scorer
 from growboost.serve.scoring.predictor import Predictor
 
 
-def create_app(predictor: Predictor, name: str, *, strict: bool = False) -> ASGIApp:
+def create_app(predictor: Predictor, name: str, *, strict: bool = False) -> Starlette:
     metrics, protocol, records = Metrics(predictor.schema), Protocol(predictor, name), Records(predictor)
     scorer, pool = Scorer(predictor, metrics, strict=strict), ThreadPoolExecutor(predictor.threads)
     predict = ScoringRoute("predict", records.parse, scorer, metrics, pool)
@@ -35,16 +34,14 @@ def create_app(predictor: Predictor, name: str, *, strict: bool = False) -> ASGI
         return endpoint
 
     routes = [Route("/predict", predict, methods=["POST"])]
-    scoring: dict[str, ASGIApp] = {"/predict": predict}
     for model in ("/v2/models/{name}", "/v2/models/{name}/versions/{version}"):
-        scoring[f"{model}/infer".format(name=name, version=VERSION)] = infer
         routes += [
             Route(f"{model}/infer", infer, methods=["POST"]),
             Route(f"{model}/ready", constant({"name": name, "ready": True})),
             Route(model, constant(protocol.metadata())),
         ]
     server = {"name": "growboost", "version": version("growboost"), "extensions": ["binary_tensor_data"]}
-    router = Starlette(
+    return Starlette(
         routes=[
             *routes,
             Route("/v2/health/live", constant({"live": True})),
@@ -55,13 +52,6 @@ def create_app(predictor: Predictor, name: str, *, strict: bool = False) -> ASGI
         ],
         exception_handlers={HTTPException: _refuse},
     )
-
-    async def app(scope: Scope, receive: Receive, send: Send) -> None:
-        """A well-addressed scoring request skips Starlette's layers, which cost more than scoring its row does."""
-        route = scoring.get(scope["path"], router) if scope.get("method") == "POST" else router
-        await route(scope, receive, send)
-
-    return app
 
 
 async def _refuse(request: Request, error: Exception) -> Response:

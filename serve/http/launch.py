@@ -2,7 +2,9 @@
 
 import contextlib
 import functools
+import multiprocessing
 import os
+import shutil
 import signal
 import socket
 import tempfile
@@ -65,6 +67,8 @@ def run(build_app: Callable[[], ASGIApp], listener: socket.socket, workers: int 
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=DRAIN_SECONDS,
         timeout_worker_healthcheck=60,  # The default of 5 s kills workers that start slowly on a busy machine.
+        callback_notify=_stop_if_orphaned if workers > 1 else None,
+        timeout_notify=0,  # As often as uvicorn looks, which is once a second.
     )
     # Having drained, uvicorn raises the signal again, and the default action would end the process as failed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -75,3 +79,11 @@ def run(build_app: Callable[[], ASGIApp], listener: socket.socket, workers: int 
         with tempfile.TemporaryDirectory(prefix="growboost-metrics-") as folder:
             os.environ[SHARED_FOLDER] = folder
             Multiprocess(config, [listener]).run()
+
+
+async def _stop_if_orphaned() -> None:
+    """A supervisor that was killed can neither stop its workers nor remove their folder, so they do both."""
+    supervisor = multiprocessing.parent_process()
+    if supervisor and not supervisor.is_alive():
+        shutil.rmtree(os.environ[SHARED_FOLDER], ignore_errors=True)
+        signal.raise_signal(signal.SIGTERM)

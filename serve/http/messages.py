@@ -1,5 +1,6 @@
 """What both scoring routes share: the limits of a request, reading its body, and JSON in and out."""
 
+import threading
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -19,13 +20,32 @@ MAX_ROWS = 100_000
 MAX_REPLY_VALUES = 4_000_000
 
 
+class ClientGone(HTTPException):
+    """The client closed its connection. Nobody reads the reply, but the metrics count its status, which is nginx's."""
+
+    def __init__(self) -> None:
+        super().__init__(499, "The connection closed before the reply.")
+
+
 class Message(NamedTuple):
-    """A request whose body has arrived. The headers' names are in lower case."""
+    """A request whose body has arrived. The headers' names are in lower case.
+
+    Only a request that is answered in a thread has `gone`, which the event loop sets if the client leaves.
+    """
 
     scope: Scope
     headers: dict[bytes, bytes]
     body: bytes
-    in_thread: bool = False
+    gone: threading.Event | None = None
+
+    @property
+    def in_thread(self) -> bool:
+        return self.gone is not None
+
+    def check_client(self) -> None:
+        """Call this before each slow step."""
+        if self.gone and self.gone.is_set():
+            raise ClientGone
 
 
 class ParsedRequest(NamedTuple):
@@ -74,7 +94,7 @@ async def read_message(scope: Scope, receive: Receive) -> Message:
         _check_bytes(n_bytes)
         if not event.get("more_body"):
             return Message(scope, headers, b"".join(parts))
-    raise InputError("The connection closed before the body ended.")
+    raise ClientGone
 
 
 def max_rows(schema: Schema) -> int:

@@ -48,7 +48,7 @@ def documentation_routes(schema: Schema, protocol: Protocol, records: Records) -
         Route("/", lambda request: RedirectResponse("docs")),
         Route("/docs", lambda request: HTMLResponse(PAGE)),
         Route("/openapi.json", lambda request: JsonReply(document)),
-        Mount("/assets", StaticFiles(packages=[("swagger_ui", "static")])),
+        Mount("/assets", StaticFiles(packages=[("growboost.serve.http", "vendor")])),
     ]
 
 

@@ -4,6 +4,7 @@ The tensors are those of the graph, so a client can move between this server and
 """
 
 import functools
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from starlette.responses import Response
 from starlette.types import Scope
 
 from growboost.models import InputError
+from growboost.models.wording import listed
 from growboost.serve.http.messages import JsonReply, Message, ParsedRequest, from_json, max_rows, to_json
 from growboost.serve.http.tensors import TensorSpec, decode, to_bytes
 from growboost.serve.scoring.predictor import Predictor
@@ -45,10 +47,11 @@ class Protocol:
     def metadata(self) -> dict[str, Any]:
         schema = self._predictor.schema
         meanings = {
-            "prediction": {"columns": schema.outputs},
-            "probabilities": {"classes": list(map(str, schema.classes))},
+            "prediction": _list_parameter("columns", schema.outputs),
+            "probabilities": _list_parameter("classes", schema.classes),
         }
-        meanings |= {entry["name"]: {"columns": entry["columns"]} for entry in self._predictor.metadata["inputs"]}
+        for entry in self._predictor.metadata["inputs"]:
+            meanings[entry["name"]] = _list_parameter("columns", entry["columns"])
         inputs, outputs = (
             [port.describe() | {"parameters": meanings[name]} for name, port in ports.items()]
             for ports in (self.inputs, self.outputs)
@@ -137,6 +140,11 @@ class Protocol:
         return Response(b"".join([header, *raw]), 200, {JSON_LENGTH: str(len(header))}, "application/octet-stream")
 
 
+def _list_parameter(name: str, items: Iterable[Any]) -> dict[str, str]:
+    """The protocol allows a parameter only a string, a number or a boolean, so a list goes as its JSON text."""
+    return {name: to_json(list(map(str, items))).decode()}
+
+
 def _by_name(content: dict[str, Any], field: str, ports: dict[str, TensorSpec]) -> dict[str, dict[str, Any]]:
     if type(content.get(field)) is not list:
         raise InputError(f"{field!r} must be a list of tensors.")
@@ -146,8 +154,7 @@ def _by_name(content: dict[str, Any], field: str, ports: dict[str, TensorSpec]) 
         if type(name) is not str:
             raise InputError(f"{field}[{index}] must be an object with a 'name'.")
         if name not in ports:
-            known = ", ".join(map(repr, list(ports)[:8])) + " and more" * (len(ports) > 8)
-            raise InputError(f"{field!r} names {name!r}, but the model has {known}.")
+            raise InputError(f"{field!r} names {name!r}, but the model has {listed(ports)}.")
         if name in tensors:
             raise InputError(f"{field!r} names {name!r} twice; remove one.")
         tensors[name] = tensor

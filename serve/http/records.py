@@ -46,10 +46,15 @@ class Records:
         for number, record in enumerate(records, 1):
             if type(record) is not dict:
                 raise InputError(f"Row {number} is not an object; send an object of columns, or a list of them.")
+        message.check_client()
         inputs = (to_inputs if message.in_thread else quick_inputs)(records, self._predictor.schema)
         if inputs is None or (n_reasons and not message.in_thread):
             raise NeedsThread
         numeric, categorical = inputs
+
+        def scores(*rows: np.ndarray) -> np.ndarray:
+            message.check_client()
+            return self._predictor.scores(*rows)
 
         def reply(outputs: dict[str, np.ndarray]) -> Response:
             rows = outputs["prediction"].tolist()
@@ -57,9 +62,7 @@ class Records:
                 rows = map(list.__add__, rows, outputs["probabilities"].tolist())
             answers = [dict(zip(self.names, row, strict=True)) for row in rows]
             if n_reasons:
-                reasons = explain(
-                    self._predictor.schema, self._predictor.scores, numeric, categorical, n_reasons
-                ).to_dicts()
+                reasons = explain(self._predictor.schema, scores, numeric, categorical, n_reasons).to_dicts()
                 answers = [answer | more for answer, more in zip(answers, reasons, strict=True)]
             return JsonReply(answers if type(content) is list else answers[0])
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import threading
 import time
 import traceback
 from collections.abc import Callable
@@ -13,7 +14,7 @@ from starlette.responses import Response
 from starlette.types import Receive, Scope, Send
 
 from growboost.models import InputError
-from growboost.serve.http.messages import JsonReply, Message, NeedsThread, ParsedRequest, read_message
+from growboost.serve.http.messages import ClientGone, JsonReply, Message, NeedsThread, ParsedRequest, read_message
 from growboost.serve.http.metrics import Metrics
 from growboost.serve.http.scorer import Scorer
 
@@ -41,7 +42,7 @@ class ScoringRoute:
             if job := self._small_job(message):
                 response = job.reply(await self.scorer.together(job.numeric, job.categorical))
             else:
-                response = await asyncio.wrap_future(self.pool.submit(self._answer_in_thread, message))
+                response = await self._large_reply(message, receive)
         except Exception as error:
             response = error_reply(error)
         self.metrics.count_request(self.label, response.status_code, time.perf_counter() - start)
@@ -56,9 +57,27 @@ class ScoringRoute:
             return None
         return job if len(job.numeric) <= SMALL_ROWS else None
 
+    async def _large_reply(self, message: Message, receive: Receive) -> Response:
+        """If the client leaves, a request that waits for a thread is dropped, and one that has a thread stops early."""
+        gone = threading.Event()
+        answer = asyncio.wrap_future(self.pool.submit(self._answer_in_thread, message._replace(gone=gone)))
+        event = asyncio.ensure_future(receive())
+        try:
+            await asyncio.wait([answer, event], return_when=asyncio.FIRST_COMPLETED)
+            if not answer.done() and event.result()["type"] == "http.disconnect":
+                raise ClientGone
+            return await answer
+        finally:
+            gone.set()
+            answer.cancel()
+            event.cancel()
+
     def _answer_in_thread(self, message: Message) -> Response:
-        job = self.parse(message._replace(in_thread=True))
-        return job.reply(self.scorer.alone(job.numeric, job.categorical))
+        job = self.parse(message)
+        message.check_client()
+        outputs = self.scorer.alone(job.numeric, job.categorical)
+        message.check_client()
+        return job.reply(outputs)
 
 
 def error_reply(error: Exception) -> Response:

@@ -73,6 +73,22 @@ def test_every_worker_reports_the_totals_of_all(path, tmp_path):
         assert server.process.wait(PATIENCE) == 0
 
 
+def test_workers_end_when_their_supervisor_is_killed(path, tmp_path):
+    with serving_command(path, "--workers", "2", environment={"TMPDIR": str(tmp_path)}) as server:
+        assert server.post("/predict", ROW).status == 200
+        children = psutil.Process(server.process.pid).children()
+        server.process.kill()
+        try:
+            server.process.communicate(timeout=PATIENCE)  # The pipe stays open while any worker lives.
+        finally:
+            for child in children:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    child.kill()
+        with pytest.raises(ConnectionError):
+            server.get("/v2/health/live")
+    assert not list(tmp_path.glob("growboost*"))
+
+
 @pytest.mark.parametrize(
     ("option", "value"), [("--name", "a/b"), ("--workers", 0), ("--workers", 9999), ("--port", 70_000), ("--host", "")]
 )

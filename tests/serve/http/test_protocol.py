@@ -75,10 +75,10 @@ def test_no_rows(server):
 def test_metadata_says_what_each_tensor_holds(server):
     metadata = server.get("/v2/models/model").json
     assert [tuple(tensor.values()) for tensor in metadata["inputs"] + metadata["outputs"]] == [
-        ("numeric", "FP64", [-1, 2], {"columns": ["x0", "x1"]}),
-        ("categorical", "BYTES", [-1, 1], {"columns": ["c0"]}),
-        ("prediction", "BYTES", [-1, 1], {"columns": ["prediction"]}),
-        ("probabilities", "FP32", [-1, 2], {"classes": ["no", "yes"]}),
+        ("numeric", "FP64", [-1, 2], {"columns": '["x0","x1"]'}),
+        ("categorical", "BYTES", [-1, 1], {"columns": '["c0"]'}),
+        ("prediction", "BYTES", [-1, 1], {"columns": '["prediction"]'}),
+        ("probabilities", "FP32", [-1, 2], {"classes": '["no","yes"]'}),
     ]
     for path in ("/v2/models/other", "/v2/models/other/ready", "/v2/models/model/versions/2"):
         assert server.get(path).status == 404
