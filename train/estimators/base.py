@@ -1,10 +1,10 @@
-"""scikit-learn's interface over the pipeline that the command line runs. Each mixin joins a `Settings` dataclass."""
+"""scikit-learn's interface over the pipeline that the command line runs. `declare.py` gives a class its parameters."""
 
 import logging
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Self, cast
+from dataclasses import dataclass, fields, replace
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import polars as pl
@@ -16,10 +16,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from growboost.metrics import ndcg
 from growboost.metrics.classification import decide
-from growboost.models import InputError, Model, Schema, Task
+from growboost.models import InputError, Schema, Task
 from growboost.tables import Table, as_table, conform
 from growboost.train.core.run import Listener, Run
-from growboost.train.core.settings import Settings
+from growboost.train.core.settings import Range, Settings, option
 from growboost.train.data.prepare import prepare
 from growboost.train.data.reading import Source
 from growboost.train.ensemble.scoring import score
@@ -31,6 +31,7 @@ from growboost.train.estimators.arguments import (
     name_roles,
     own_name,
 )
+from growboost.train.estimators.pickling import packed, unpacked
 from growboost.train.pipeline.fit import fit_model
 from growboost.train.runtime.processes import Processes
 
@@ -56,11 +57,32 @@ class _LogListener(Listener):
         _LOG.warning(message)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class Estimator(BaseEstimator):
-    """Fitted state: `model_`, `n_features_in_`, and `feature_names_in_` if the columns had names."""
+    """What all estimators share. Its fields are the parameters that belong to no kind of model."""
 
-    model_: Model
-    _task: Task
+    _settings_class: ClassVar[type[Settings]]
+    _task: ClassVar[Task]
+    _attributes: ClassVar[dict[str, str]] = {
+        "model_ : growboost.models.Model": "What `export_onnx` and `save_model` write.",
+        "n_features_in_ : int": "The number of columns of X.",
+        "feature_names_in_ : ndarray of shape (n_features_in_,)": "The names of those columns, if all were strings.",
+    }
+
+    verbose: int = option(0, "Above 0, notes and progress go to stderr.", Range(0, whole=True), bool)
+
+    def set_params(self, **parameters: Any) -> Self:
+        """Set these parameters. A name such as `rgf__l2` is a parameter of this estimator, not of an inner one."""
+        known = self.get_params()
+        super().set_params(**{name: value for name, value in parameters.items() if name not in known})
+        vars(self).update(parameters)
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return packed(vars(self))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(unpacked(state))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -68,9 +90,13 @@ class Estimator(BaseEstimator):
         tags.target_tags.required = True
         return tags
 
+    def _settings(self) -> Settings:
+        kind = self._settings_class
+        return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
+
     def _fit(self, train: dict[str, Any], valid: dict[str, Any], time: str, categorical: Sequence[str]) -> Self:
         """`train` and `valid` hold X, y, weight and group; all but X may be None."""
-        settings = cast(Settings, self)
+        settings = self._settings()
         settings.check()
         if (valid["X"] is None) != (valid["y"] is None):
             raise InputError("X_val and y_val go together; pass both or neither.")
@@ -94,7 +120,7 @@ class Estimator(BaseEstimator):
             return labelled_source(features, labels, valid["group"], valid["weight"], roles)
 
         source = labelled_source(table, targets, train["group"], train["weight"], roles)
-        run = Run(settings.seed(), _LogListener(bool(getattr(self, "verbose", False))))
+        run = Run(settings.seed(), _LogListener(bool(self.verbose)))
         prepared = prepare(source, None if valid["X"] is None else open_valid, roles, settings, run, Processes())
         model = fit_model(prepared, settings, run)
         if roles.weight != own_name(train["weight"]):  # No column holds these weights, so `evaluate` must seek none.
@@ -123,7 +149,7 @@ class Estimator(BaseEstimator):
 
     def _scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "model_")
-        schema, n_jobs = self.model_.schema, cast(Settings, self).forest_jobs()
+        schema, n_jobs = self.model_.schema, self._settings().forest_jobs()
         frames = (conform(chunk, schema.columns) for chunk in self._table(X).chunks())
         empty = np.empty((0, self.model_.probe.scores.shape[1]))
         return np.concatenate([empty, *(score(self.model_, schema, frame, n_jobs) for frame in frames if len(frame))])
@@ -153,7 +179,7 @@ class Regressor(RegressorMixin, _Supervised):
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.target_tags.multi_output = cast(Settings, self).is_general
+        tags.target_tags.multi_output = self._settings_class.is_general
         return tags
 
     def predict(self, X: Any) -> np.ndarray:
@@ -171,7 +197,7 @@ class Regressor(RegressorMixin, _Supervised):
 
     def _targets(self, y: Any) -> pl.DataFrame:
         values = np.asarray(_required(y))
-        if values.ndim != 2 or (values.shape[1] == 1 and not cast(Settings, self).is_general):
+        if values.ndim != 2 or (values.shape[1] == 1 and not self._settings_class.is_general):
             return super()._targets(y)
         names = getattr(y, "columns", [f"target_{index + 1}" for index in range(values.shape[1])])
         return pl.DataFrame([as_series(column, str(name)) for name, column in zip(names, values.T, strict=True)])
@@ -179,6 +205,9 @@ class Regressor(RegressorMixin, _Supervised):
 
 class Classifier(ClassifierMixin, _Supervised):
     _task = "multiclass"
+    _attributes: ClassVar[dict[str, str]] = {
+        "classes_ : ndarray of shape (n_classes,)": "The labels, in the order of `predict_proba`.",
+    }
 
     @property
     def classes_(self) -> np.ndarray:

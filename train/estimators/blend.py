@@ -1,29 +1,31 @@
-"""The blend as scikit-learn estimators. Their parameters are the fields of `BlendSettings`."""
-
-from dataclasses import dataclass
-from typing import Any, Self
-
-from sklearn.base import BaseEstimator
+"""The blend as scikit-learn estimators."""
 
 from growboost.train.ensemble.settings import BlendSettings
 from growboost.train.estimators.base import Classifier, Regressor
+from growboost.train.estimators.declare import parameters_of
 
 
-class _FlatParameters(BaseEstimator):
-    def set_params(self, **parameters: Any) -> Self:
-        """scikit-learn would read `rgf__l2` as a parameter of an inner estimator, and here it is a plain field."""
-        known = self.get_params()
-        super().set_params(**{name: value for name, value in parameters.items() if name not in known})
-        for name, value in parameters.items():
-            setattr(self, name, value)
-        return self
+@parameters_of(BlendSettings)
+class BlendRegressor(Regressor):
+    """A GrowNet and a forest that predict one number together.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> BlendRegressor(preset="fast", rgf__l2=0.1).fit(X[:400], y[:400]).predict(X[400:]).shape
+    (42,)
+    """
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class BlendRegressor(Regressor, _FlatParameters, BlendSettings):
-    """A GrowNet and a forest that predict one number together."""
+@parameters_of(BlendSettings)
+class BlendClassifier(Classifier):
+    """A GrowNet and a forest whose probabilities are averaged.
 
-
-@dataclass(kw_only=True, eq=False, repr=False)
-class BlendClassifier(Classifier, _FlatParameters, BlendSettings):
-    """A GrowNet and a forest whose probabilities are averaged."""
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> BlendClassifier(preset="fast").fit(X, y).predict(X[[0, 100, 170]])
+    array([0, 1, 2])
+    """

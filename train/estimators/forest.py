@@ -1,11 +1,10 @@
-"""The forest as scikit-learn estimators. Their parameters are the fields of `RGFSettings`."""
-
-from dataclasses import dataclass
+"""The forest as scikit-learn estimators."""
 
 import numpy as np
 
 from growboost.models import Forest
 from growboost.train.estimators.base import Classifier, Estimator, Regressor
+from growboost.train.estimators.declare import parameters_of
 from growboost.train.forest.settings import RGFSettings
 
 
@@ -25,11 +24,27 @@ class _Importances(Estimator):
         return gains / (gains.sum() or 1.0)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class RGFRegressor(Regressor, _Importances, RGFSettings):
-    """A Regularized Greedy Forest that predicts one number."""
+@parameters_of(RGFSettings)
+class RGFRegressor(Regressor, _Importances):
+    """A Regularized Greedy Forest that predicts one number.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_diabetes
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> RGFRegressor(preset="fast").fit(X[:400], y[:400]).predict(X[400:]).shape
+    (42,)
+    """
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
-class RGFClassifier(Classifier, _Importances, RGFSettings):
-    """A Regularized Greedy Forest for two labels, or one for each of three or more."""
+@parameters_of(RGFSettings)
+class RGFClassifier(Classifier, _Importances):
+    """A Regularized Greedy Forest for two labels, or one for each of three or more.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> X, y = load_wine(return_X_y=True)
+    >>> RGFClassifier(l2=0.1, max_leaf=100).fit(X, y).predict(X[[0, 100, 170]])
+    array([0, 1, 2])
+    """
