@@ -28,6 +28,9 @@ def predict(
     ] = "auto",
     threads: Annotated[int | None, typer.Option(metavar="N", help="By default, every core that may be used.")] = None,
     explain: Annotated[int | None, typer.Option(metavar="K", help="Add each row's K most influential columns.")] = None,
+    adverse: Annotated[
+        bool, typer.Option("--adverse", help="With --explain: only columns that push towards the positive class.")
+    ] = False,
     strict: Annotated[
         bool, typer.Option("--strict", help="Refuse new gaps, unseen categories and values far out of range.")
     ] = False,
@@ -53,7 +56,14 @@ def predict(
         check_output(output, [model, *table.files], "table")
     with progress("Scoring") as bar:
         drift = predict_table(
-            predictor, table, output, keep=keep or [], n_reasons=explain, strict=strict, on_progress=bar.update
+            predictor,
+            table,
+            output,
+            keep=keep or [],
+            n_reasons=explain,
+            adverse=adverse,
+            strict=strict,
+            on_progress=bar.update,
         )
     if predictor.gpu_failure:
         say(predictor.gpu_failure)

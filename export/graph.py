@@ -64,6 +64,7 @@ def _add_labels(graph: Builder, probabilities: Value, schema: Schema, threshold:
     if threshold is None:
         chosen = graph.op("ArgMax", probabilities, axis=1)
     else:
-        positive = graph.cast(graph.op("Gather", probabilities, np.array([1]), axis=1), np.float64)
-        chosen = graph.cast(graph.op("GreaterOrEqual", positive, np.float64(threshold)), np.int64)
+        positive = graph.cast(graph.op("Gather", probabilities, np.array([schema.positive]), axis=1), np.float64)
+        is_second = graph.op("GreaterOrEqual" if schema.positive else "Less", positive, np.float64(threshold))
+        chosen = graph.cast(is_second, np.int64)
     return graph.op("Gather", label_array(schema.classes), chosen)

@@ -1,4 +1,4 @@
-"""How good a set of scores is, in NumPy alone.
+"""How good a set of scores is, and which columns moved them (`shapley`). The figures need NumPy alone.
 
 y:      (n_rows, n_targets); for a classifier, one column of class indices
 scores: (n_rows, n_scores): a probability for each class, or a value for each target or quantile level

@@ -6,9 +6,9 @@ import numpy as np
 from starlette.datastructures import QueryParams
 from starlette.responses import Response
 
+from growboost.metrics.shapley.coalitions import plan_for
+from growboost.metrics.shapley.reasons import explain
 from growboost.models import InputError
-from growboost.serve.explain.coalitions import plan_for
-from growboost.serve.explain.shapley import explain
 from growboost.serve.http.messages import (
     JsonReply,
     Message,

@@ -10,26 +10,15 @@ from growboost.models import InputError, Schema
 from growboost.serve.scoring.drift import DriftCounter
 from growboost.serve.scoring.predictor import Predictor
 from growboost.tables import Table, table_writer, to_inputs
+from growboost.tables.scores import score_frame, score_names
 
 SCORES_A_WRITE = 4_000_000  # Bounds memory where a narrow table gets hundreds of probabilities a row.
 EXPLAINED_ROWS_A_WRITE = 1024  # A row's reasons cost hundreds of scores, and progress should still move.
 
-_POLARS_TYPES = {
-    "float64": pl.Float64,
-    "float32": pl.Float32,
-    "int64": pl.Int64,
-    "bool": pl.Boolean,
-    "object": pl.String,
-}
-
 
 def prediction_columns(schema: Schema, outputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
     """Return the graph's outputs as (n_rows,) columns, under the names that `predict` writes."""
-    columns = dict(zip(schema.outputs, outputs["prediction"].T, strict=True))
-    for index, label in enumerate(schema.classes):
-        name = str(label).lower() if isinstance(label, bool) else label
-        columns[f"probability_{name}"] = outputs["probabilities"][:, index]
-    return columns
+    return dict(zip(score_names(schema), (column for output in outputs.values() for column in output.T), strict=True))
 
 
 def predict_table(
@@ -39,10 +28,13 @@ def predict_table(
     *,
     keep: Sequence[str] = (),
     n_reasons: int | None = None,
+    adverse: bool = False,
     strict: bool = False,
     on_progress: Callable[[float], None] = lambda done: None,
 ) -> DriftCounter:
     """Write a row of scores for each row of `table`, to a file or to stdout. Return what drifted."""
+    if adverse and n_reasons is None:
+        raise InputError("--adverse chooses among a row's reasons, and none were asked for; add --explain K.")
     schema = predictor.schema
     keep = list(dict.fromkeys(table.find(name) for name in keep))
     step = EXPLAINED_ROWS_A_WRITE if n_reasons else SCORES_A_WRITE // (len(schema.classes) + len(schema.outputs))
@@ -56,7 +48,7 @@ def predict_table(
             kept = chunk.keep(keep).get_columns() if keep else []
             for start in range(0, max(len(chunk), 1), step):
                 rows = slice(start, start + step)
-                scored = _score(predictor, numeric[rows], categorical[rows], n_reasons)
+                scored = _score(predictor, numeric[rows], categorical[rows], n_reasons, adverse)
                 if clashes := [column.name for column in scored if column.name in keep]:
                     raise InputError(
                         f"Column {clashes[0]!r} of {table.name} cannot be kept, because the output has a column of "
@@ -75,19 +67,12 @@ def predict_table(
 
 
 def _score(
-    predictor: Predictor, numeric: np.ndarray, categorical: np.ndarray, n_reasons: int | None
+    predictor: Predictor, numeric: np.ndarray, categorical: np.ndarray, n_reasons: int | None, adverse: bool
 ) -> list[pl.Series]:
-    outputs = prediction_columns(predictor.schema, predictor.run(numeric, categorical))
-    columns = [_series(name, values) for name, values in outputs.items()]
+    schema, outputs = predictor.schema, predictor.run(numeric, categorical)
+    columns = score_frame(schema, outputs[predictor.outputs[-1].name], outputs["prediction"]).get_columns()
     if n_reasons is not None:
-        from growboost.serve.explain.shapley import explain
+        from growboost.metrics.shapley.reasons import explain
 
-        columns += explain(predictor.schema, predictor.scores, numeric, categorical, n_reasons).get_columns()
+        columns += explain(schema, predictor.scores, numeric, categorical, n_reasons, adverse=adverse).get_columns()
     return columns
-
-
-def _series(name: str, values: np.ndarray) -> pl.Series:
-    """Given an array, polars imports numpy.ma, which takes a tenth of a short run; so few values go as a list."""
-    if values.dtype == object or len(values) < 1000:
-        return pl.Series(name, values.tolist(), _POLARS_TYPES[values.dtype.name])
-    return pl.Series(name, values)

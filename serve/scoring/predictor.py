@@ -74,7 +74,7 @@ class Predictor:
 
     def explain(self, data: Any, k: int = 3) -> pl.DataFrame:
         """Return each row's `k` most influential columns, whose contributions lead from a baseline to its score."""
-        from growboost.serve.explain.shapley import explain
+        from growboost.metrics.shapley.reasons import explain
 
         if forks.delegate:
             return forks.delegate.call(self, "explain", data, k)

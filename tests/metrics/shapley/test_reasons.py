@@ -14,9 +14,9 @@ from numpy.testing import assert_allclose
 from polars.testing import assert_frame_equal
 
 from growboost.export import graph_bytes
+from growboost.metrics.shapley import reasons as module
 from growboost.models import InputError
 from growboost.serve import Predictor
-from growboost.serve.explain import shapley as module
 
 MEMBERS = [("grownet",), ("rgf",), ("grownet", "rgf")]
 
@@ -154,3 +154,25 @@ def test_the_typical_row_and_no_rows():
     for k in (0, -1, 1.5):
         with pytest.raises(InputError, match="number of reasons"):
             predictor.explain(typical, k)
+
+
+@pytest.mark.parametrize("positive", [0, 1])
+def test_adverse_reasons_are_those_that_raise_the_positive_class(positive):
+    model = make_model("binary", positive=positive)
+    predictor, inputs = Predictor(graph_bytes(model)), make_inputs(model.schema, 20)
+    reasons = module.explain(model.schema, predictor.scores, *inputs, 3, adverse=True)
+    names = [column.name for column in model.schema.columns]
+    for row, *values in zip(reasons.to_dicts(), *inputs, strict=True):
+        exact = shapley_values(model, *values)[:, positive]
+        expected = [names[index] for index in np.argsort(-exact) if exact[index] > 1e-9]
+        assert [row[f"reason_{place}"] for place in (1, 2, 3)] == [*expected, None, None, None][:3]
+    assert 0 < reasons["reason_3"].null_count() == reasons["contribution_3"].null_count()
+    total = reasons.select(pl.col(pl.Float64)).sum_horizontal()
+    assert_allclose(total, reference_scores(model, *inputs)[:, positive], atol=1e-5)
+
+
+@pytest.mark.parametrize("task", ["regression", "multiclass"])
+def test_adverse_reasons_need_two_classes(task):
+    schema = make_schema(task)
+    with pytest.raises(InputError, match="two classes"):
+        module.explain(schema, None, *make_inputs(schema, 1), 3, adverse=True)

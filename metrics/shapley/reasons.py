@@ -1,4 +1,4 @@
-"""Each row's reasons: Shapley values through the graph, against a made-up row of typical values.
+"""Each row's reasons: Shapley values of a model's scores, against a made-up row of typical values.
 
 A column whose value is already typical changes no coalition, so it gets 0 and costs nothing. Each row is scored in
 calls of its own, with coalitions that depend on nothing but the row, so its reasons are the same in any batch.
@@ -10,8 +10,8 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from growboost.metrics.shapley.coalitions import MIN_ORDERS, SEED, WIDE, plan_for
 from growboost.models import LINKS, InputError, Schema
-from growboost.serve.explain.coalitions import MIN_ORDERS, SEED, WIDE, plan_for
 
 CELLS_A_CALL = 1 << 20
 SMALLEST_PROBABILITY = 1e-37  # Near the least that a float32 holds.
@@ -20,7 +20,9 @@ LOGISTIC_ORDERS = 512
 Scores = Callable[[np.ndarray, np.ndarray], np.ndarray]  # From numbers and texts to (n_rows, n_scores).
 
 
-def explain(schema: Schema, score: Scores, numeric: np.ndarray, categorical: np.ndarray, k: int) -> pl.DataFrame:
+def explain(
+    schema: Schema, score: Scores, numeric: np.ndarray, categorical: np.ndarray, k: int, *, adverse: bool = False
+) -> pl.DataFrame:
     """Each row's `k` largest contributions, or all of them if the model has fewer columns.
 
     The columns are `reason_<i>` and `contribution_<i>`, then `contribution_rest` and `baseline`. They add up to the
@@ -29,9 +31,15 @@ def explain(schema: Schema, score: Scores, numeric: np.ndarray, categorical: np.
 
     numeric:     (n_rows, n_numeric) float64
     categorical: (n_rows, n_categorical) object
+    adverse:     list only columns that raise the positive class's probability; places that are left over hold null
     """
     if not isinstance(k, int | np.integer) or k < 1:
         raise InputError(f"The number of reasons must be a whole number of 1 or more, not {k!r}.")
+    if adverse and schema.task != "binary":
+        raise InputError(
+            f"Adverse reasons push a row towards the positive one of two classes, which a {schema.task} model does "
+            "not have; ask for plain reasons."
+        )
     k = min(k, len(schema.columns))
     shape = (len(schema.outputs), len(numeric))
     reasons, top = np.empty((*shape, k), np.int64), np.empty((*shape, k))
@@ -39,9 +47,11 @@ def explain(schema: Schema, score: Scores, numeric: np.ndarray, categorical: np.
     typical = _typical_row(schema)
     for row in range(len(numeric)):
         shares, baseline[:, row] = _contributions(schema, score, (numeric[row], categorical[row]), typical)
-        reasons[:, row] = np.argsort(-np.abs(shares), axis=1, kind="stable")[:, :k]
-        top[:, row] = np.take_along_axis(shares, reasons[:, row], axis=1)
-        np.put_along_axis(shares, reasons[:, row], 0.0, axis=1)
+        eligible = np.maximum(shares, 0) if adverse else shares
+        reasons[:, row] = np.argsort(-np.abs(eligible), axis=1, kind="stable")[:, :k]
+        top[:, row] = np.take_along_axis(eligible, reasons[:, row], axis=1)
+        unlisted = np.take_along_axis(shares, reasons[:, row], axis=1) - top[:, row]
+        np.put_along_axis(shares, reasons[:, row], unlisted, axis=1)
         rest[:, row] = shares.sum(axis=1)
 
     names = pl.Series([column.name for column in schema.columns])
@@ -49,8 +59,11 @@ def explain(schema: Schema, score: Scores, numeric: np.ndarray, categorical: np.
     for output, name in enumerate(schema.outputs):
         suffix = name.removeprefix("prediction")
         for place in range(k):
-            columns[f"reason_{place + 1}{suffix}"] = names.gather(reasons[output, :, place])
-            columns[f"contribution_{place + 1}{suffix}"] = top[output, :, place]
+            reason, contribution = names.gather(reasons[output, :, place]), pl.Series(top[output, :, place])
+            if adverse:
+                reason, contribution = (values.set(contribution == 0, None) for values in (reason, contribution))
+            columns[f"reason_{place + 1}{suffix}"] = reason
+            columns[f"contribution_{place + 1}{suffix}"] = contribution
         columns[f"contribution_rest{suffix}"] = rest[output]
         columns[f"baseline{suffix}"] = baseline[output]
     return pl.DataFrame(columns)
@@ -82,7 +95,7 @@ def _contributions(
     if not schema.classes:
         shares[:, differs] = plan.shares(scores).T
         return shares, scores[0]
-    label = 1 if schema.task == "binary" else scores[-1].argmax()
+    label = schema.positive if schema.task == "binary" else scores[-1].argmax()
     chance = scores[:, [label]]
     if differs.sum() <= WIDE:
         shares[:, differs] = plan.shares(chance).T
@@ -97,7 +110,7 @@ def _logistic_shares(start: float, effects: np.ndarray) -> np.ndarray:
     """Shapley values of a probability whose log-odds are `start` plus the (n_columns,) `effects` of those who joined.
 
     A probability moves in a short stretch of each order, so a few orders credit whichever columns fell there. Log-odds
-    move all along it. So the graph measures those, and the many orders that a probability needs are run here, cheaply.
+    move all along it. So the model measures those, and the many orders that a probability needs are run here, cheaply.
     """
     n_orders = min(LOGISTIC_ORDERS, max(MIN_ORDERS, CELLS_A_CALL // len(effects)))
     orders = np.random.default_rng(SEED).permuted(np.tile(np.arange(len(effects)), (n_orders // 2, 1)), axis=1)
