@@ -11,7 +11,7 @@ def add_forest(graph: Builder, inputs: Inputs, encoder: Encoder, forest: Forest)
     """Return the (n_rows, n_raw) raw scores, in double."""
     parts = []
     if encoder.numbers:
-        parts.append(inputs.numbers(encoder.numbers))
+        parts.append(inputs.numbers(encoder))
     if encoder.categories:
         parts.append(graph.cast(inputs.categories(encoder.categories), np.float64))
     x = graph.transpose(graph.concat(parts))

@@ -3,13 +3,15 @@
 Inside the graph a tensor is (n_lines, n_rows): rows come last, so that every operator runs along long, whole lines.
 """
 
+import itertools
 from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
 
 from growboost.export.builder import ML_DOMAIN, Builder, Value
-from growboost.models import Category, Model, Number
+from growboost.models import Category, Encoder, Model, Statistic
+from growboost.models.derived import coded_levels
 from growboost.models.graph.tensors import Layout
 
 
@@ -22,12 +24,16 @@ class Inputs:
         for tensor in layout.tensors(model.schema):
             self._tensors[tensor.kind].append(graph.input(tensor.name, tensor.dtype, len(tensor.columns)))
 
-    def numbers(self, numbers: Sequence[Number]) -> Value:
+    def numbers(self, encoder: Encoder) -> Value:
         """Return the (n_numbers, n_rows) doubles that enter the curves, or the trees."""
-        graph, n_columns = self._graph, len(self._model.schema.numeric)
-        columns = graph.transpose(graph.concat(self._tensors["numeric"], axis=1))
-        if self._dtype != "float64":
-            columns = graph.cast(columns, np.float64)
+        graph, numbers, parts = self._graph, encoder.numbers, []
+        n_columns = len(self._model.schema.numeric) + sum(own.width for own in encoder.derived)
+        if self._tensors["numeric"]:
+            raw = graph.transpose(graph.concat(self._tensors["numeric"], axis=1))
+            parts.append(raw if self._dtype == "float64" else graph.cast(raw, np.float64))
+        if encoder.derived:
+            parts.append(graph.cast(self._statistics(encoder.derived), np.float64))
+        columns = graph.concat(parts)
         lines = np.array([number.column for number in numbers])
         cyclic = [index for index, number in enumerate(numbers) if number.cycle]
         if not cyclic:
@@ -42,23 +48,45 @@ class Inputs:
 
     def categories(self, categories: Sequence[Category]) -> Value:
         """Return the (n_channels, n_rows) float32 channels, by the same few nodes however many columns there are."""
-        graph, n_columns = self._graph, len(self._model.schema.categorical)
         tables = []
         for category in categories:
             rows = {level: row for row, level in enumerate(category.levels, 1)}
-            tables.append(category.values[[0, *(rows.get(level, 0) for level in self._levels[category.column])]].T)
-        widths = [len(table) for table in tables]
-        lengths = np.repeat([table.shape[1] for table in tables], widths)
-        codes = graph.take(self._codes, np.repeat([category.column for category in categories], widths), n_columns)
+            tables.append(category.values[[0, *(rows.get(level, 0) for level in self._levels[category.column])]])
+        return self._gather(tables, self._codes, [category.column for category in categories], len(self._levels))
+
+    def _statistics(self, statistics: Sequence[Statistic]) -> Value:
+        """Return the (n_values, n_rows) float32 values. One lookup serves all, each in its own range of keys."""
+        graph, sizes = self._graph, np.array([1 + len(levels) for levels in self._levels])
+        first, last = (np.array([own.columns[place] for own in statistics]) for place in (0, -1))
+        strides = np.where(first == last, 0, sizes[last])
+        spans = sizes[first] * strides + sizes[last]
+        starts = spans.cumsum() - spans
+        codes = graph.cast(self._codes, np.int64)
+        keys = graph.op("Mul", graph.take(codes, first, len(sizes)), strides[:, None])
+        keys = graph.op("Add", graph.op("Add", keys, graph.take(codes, last, len(sizes))), starts[:, None])
+        rows = {}
+        for statistic, start, stride in zip(statistics, starts, strides, strict=True):
+            # The graph may know more texts than a statistic's own codes count, so a pair's keys are spread out anew.
+            own_stride = 1 + len(coded_levels(self._model.schema.categorical[statistic.columns[-1]]))
+            own = start + statistic.keys // own_stride * stride + statistic.keys % own_stride
+            rows.update(zip(own.tolist(), itertools.count(1), strict=False))
+        found = graph.cast(self._look_up(keys, "keys_int64s", rows), np.int32)
+        return self._gather([own.values for own in statistics], found, range(len(statistics)), len(statistics))
+
+    def _gather(self, tables: list[np.ndarray], codes: Value, lines: Sequence[int], n_lines: int) -> Value:
+        """Look each of `lines` of the int32 `codes` up in its (n_codes, width) table, and stack the channels."""
+        graph, widths = self._graph, [table.shape[1] for table in tables]
+        lengths = np.repeat([len(table) for table in tables], widths)
+        codes = graph.take(codes, np.repeat(lines, widths), n_lines)
         places = graph.op("Add", codes, graph.constant((lengths.cumsum() - lengths)[:, None], np.int32))
-        flat = graph.constant(np.concatenate([table.ravel() for table in tables]), np.float32)
+        flat = graph.constant(np.concatenate([table.T.ravel() for table in tables]), np.float32)
         channels = graph.op("GatherElements", flat, graph.op("Reshape", places, np.array([-1])))
         return graph.op("Reshape", channels, np.array([sum(widths), -1]))
 
     @cached_property
     def _levels(self) -> list[list[str]]:
-        """For each column, the texts that any member knows. A text's code is its place here, counted from 1."""
-        levels: list[dict[str, None]] = [{} for _ in self._model.schema.categorical]
+        """For each column, the texts that the graph knows. A text's code is its place here, counted from 1."""
+        levels = [dict.fromkeys(coded_levels(column)) for column in self._model.schema.categorical]
         for member in self._model.members:
             for category in member.encoder.categories:
                 levels[category.column].update(dict.fromkeys(category.levels))

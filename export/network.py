@@ -13,7 +13,7 @@ def add_network(graph: Builder, inputs: Inputs, encoder: Encoder, network: Netwo
     parts = []
     if encoder.numbers:
         curves = [number.curve for number in encoder.numbers if number.curve]
-        parts.append(add_curves(graph, inputs.numbers(encoder.numbers), curves))
+        parts.append(add_curves(graph, inputs.numbers(encoder), curves))
     if encoder.categories:
         parts.append(inputs.categories(encoder.categories))
     x = graph.concat(parts)

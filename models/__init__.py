@@ -1,6 +1,7 @@
 """A fitted model as plain data, and its file. Scoring needs this package, so it imports nothing heavy."""
 
 from growboost.models.bodies import LEAKY_SLOPE, Forest, Network
+from growboost.models.derived import Derived, Statistic
 from growboost.models.encoder import Category, Curve, Cycle, Encoder, Number
 from growboost.models.errors import InputError
 from growboost.models.file import load_model, save_model
@@ -16,6 +17,7 @@ __all__ = [
     "Column",
     "Curve",
     "Cycle",
+    "Derived",
     "Encoder",
     "Forest",
     "History",
@@ -28,6 +30,7 @@ __all__ = [
     "Number",
     "Probe",
     "Schema",
+    "Statistic",
     "Task",
     "Training",
     "atomic_output",

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from growboost.models.derived import Derived
+
 SECONDS_A_DAY = 86_400.0
 
 
@@ -49,7 +51,8 @@ class Curve:
 class Number:
     """Column `column` of `numeric`, through a calendar cycle and a curve where it has them.
 
-    With no curve it is one channel: the double itself, NaN and infinities included.
+    With no curve it is one channel: the double itself, NaN and infinities included. Columns beyond those of `numeric`
+    are the encoder's derived numbers, in order.
     """
 
     column: int
@@ -76,6 +79,7 @@ class Encoder:
 
     numbers: tuple[Number, ...]
     categories: tuple[Category, ...]
+    derived: tuple[Derived, ...] = ()
 
     @property
     def n_channels(self) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from growboost.models.bodies import Forest, Network
+from growboost.models.derived import Statistic
 from growboost.models.encoder import Category, Curve, Cycle, Encoder, Number
 from growboost.models.link import Link
 from growboost.models.model import History, Member, Model, Probe, Training
@@ -14,7 +15,7 @@ from growboost.models.schema import Column, Schema
 _CLASSES = {
     cls.__name__: cls
     for cls in (
-        *(Column, Schema, Cycle, Curve, Number, Category, Encoder),
+        *(Column, Schema, Cycle, Curve, Number, Category, Statistic, Encoder),
         *(Network, Forest, Link, History, Member, Probe, Training, Model),
     )
 }

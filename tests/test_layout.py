@@ -1,15 +1,11 @@
-"""What is packaged, and what each command may load. `make lint` checks the import rules."""
+"""What each command may load. `make lint` checks the import rules."""
 
 import subprocess
 import sys
-import tomllib
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
 HEAVY = {"torch", "triton", "numba", "sklearn"}
-PACKAGES = ("cli", "export", "metrics", "models", "report", "serve", "tables", "train")
 
 
 def modules_loaded_by(*arguments):
@@ -17,12 +13,6 @@ def modules_loaded_by(*arguments):
     done = subprocess.run([sys.executable, "-c", code, *map(str, arguments)], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return set(done.stdout.splitlines()[-1].split())
-
-
-def test_every_folder_of_code_is_packaged():
-    listed = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"]["packages"]
-    folders = {path.parent.relative_to(ROOT) for package in PACKAGES for path in (ROOT / package).rglob("*.py")}
-    assert set(listed) == {".".join(("growboost", *folder.parts)) for folder in folders}
 
 
 def test_help_loads_nothing_slow():

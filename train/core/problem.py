@@ -1,7 +1,7 @@
 """What every trainer is given: a schema and rows that already conform to it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Protocol, Self
 
 import numpy as np
@@ -78,6 +78,7 @@ class Problem:
     valid:  None when nothing is to be chosen, or the table is too small to spare any rows
     sample: a bounded random sample of all training rows, the same in every process, on which encoders are fitted
     calendar_only: date columns whose raw time must not be a feature
+    derived_from:  for each numeric column that was derived from others, the first of those
     """
 
     schema: Schema
@@ -85,6 +86,7 @@ class Problem:
     valid: Rows | None
     sample: Sample
     calendar_only: frozenset[str] = frozenset()
+    derived_from: dict[str, str] = field(default_factory=dict)
 
 
 def chunk_rows(n_columns: int) -> int:

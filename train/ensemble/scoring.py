@@ -1,10 +1,13 @@
 """A model's scores by the trainers' own forward passes, which the exported graph is checked against."""
 
+import itertools
+
 import numpy as np
 import polars as pl
 
 from growboost.models import Member, Model, Network, Schema
 from growboost.train.core.problem import Rows
+from growboost.train.features.derived import widen_features, widen_schema
 
 
 def score(
@@ -15,7 +18,11 @@ def score(
     `n_jobs` limits a forest's threads.
     """
     members = model.members if isinstance(model, Model) else model
-    return np.sum([own.weight * own.link(_raw_scores(own, schema, features, n_jobs)) for own in members], axis=0)
+    scores = []
+    for derived, sharing in itertools.groupby(members, lambda member: member.encoder.derived):
+        wide = widen_schema(schema, derived), widen_features(features, schema, derived)
+        scores += [member.weight * member.link(_raw_scores(member, *wide, n_jobs)) for member in sharing]
+    return np.sum(scores, axis=0)
 
 
 def score_rows(members: tuple[Member, ...], schema: Schema, rows: Rows, n_jobs: int | None) -> np.ndarray:

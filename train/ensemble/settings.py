@@ -10,7 +10,7 @@ from growboost.train.forest.settings import RGFSettings
 from growboost.train.grownet.config.settings import GrowNetSettings
 
 _PARTS: dict[str, type[Settings]] = {"grownet": GrowNetSettings, "rgf": RGFSettings}
-SHARED = ("random_state", "preset", "device", "verbose")
+SHARED = ("random_state", "preset", "device")
 
 _PartSettings: Any = dataclasses.make_dataclass(
     "_PartSettings",
@@ -34,7 +34,6 @@ class BlendSettings(_PartSettings, Settings):
 
     preset: str = option("default", "The preset of both parts.", "fast", "best")
     device: str = option("auto", "Where GrowNet trains.", "cpu", "cuda")
-    verbose: int = option(0, "Above 0, an estimator reports its progress.", Range(0, whole=True), bool)
     grownet_weight: float | str = option(
         "auto", "GrowNet's weight; the forest has the rest. auto chooses on validation.", Range(0, 1)
     )

@@ -113,7 +113,6 @@ class Plan:
         sl2 = spec.l2 if settings.sl2 is None else settings.sl2
         if anchored and settings.sl2 is None:
             sl2 = _SEARCH_ROWS * max(objective.curvature(error), _LEAST_CURVATURE) / self.n_rows
-        fewest = settings.min_samples_leaf if settings.min_samples_leaf != "auto" else 3 if anchored else 10
         rate = min(self.preset.rate * self.cost_factor * (1 + n_trees / _RATE_TREES), _MAX_RATE)
         mass = float(objective.weight.sum())
         return Rules(
@@ -122,8 +121,8 @@ class Plan:
             refit_penalty=mass * float(spec.l2),
             search_penalty=mass * float(sl2),
             reg_depth=float(settings.reg_depth),
-            min_samples_leaf=math.ceil(fewest * self.n_rows if fewest < 1 else fewest),
-            n_iter=int(settings.n_iter or (2 if anchored else 10 if objective.loss == "LS" else 5)),
+            min_samples_leaf=settings.leaf_rows(self.n_rows),
+            n_iter=settings.n_passes(objective.loss),
             n_tree_search=self.n_tree_search(spec),
             learning_rate=float(settings.learning_rate),
             max_trees=self.tree_limit(spec),

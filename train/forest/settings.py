@@ -1,5 +1,6 @@
 """A forest's parameters, under rgf_python's names."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
@@ -45,7 +46,6 @@ class RGFSettings(Settings):
     learning_rate: float = option(0.5, "The share of a Newton step that a refit takes.", Range(0, ends="(]"))
     calc_prob: str = option("sigmoid", "How three or more classes' scores become probabilities.", "softmax")
     n_jobs: int | None = option(-1, "Threads; -1 is every core. The model is the same.", Range(-1024, whole=True), None)
-    verbose: int = option(0, "Above 0, an estimator reports its progress.", Range(0, whole=True), bool)
     test_interval: int = option(100, "No effect; rgf_python takes it.", _COUNT)
     memory_policy: str = option("generous", "No effect; rgf_python takes it.", "conservative")
     init_model: None = option(None, "rgf_python's warm start from its own files, which is not supported.")
@@ -65,6 +65,15 @@ class RGFSettings(Settings):
         if self.search == "auto":
             return self.needs_validation() and self.loss != "Abs"
         return self.search == "anchored"
+
+    def leaf_rows(self, n_rows: int) -> int:
+        """The fewest of `n_rows` training rows that a leaf may hold."""
+        fewest = self.min_samples_leaf if self.min_samples_leaf != "auto" else 3 if self.is_anchored() else 10
+        return math.ceil(fewest * n_rows if fewest < 1 else fewest)
+
+    def n_passes(self, loss: str) -> int:
+        """The passes in a refit under this loss, which is not auto."""
+        return int(self.n_iter or (2 if self.is_anchored() else 10 if loss == "LS" else 5))
 
     def needs_validation(self) -> bool:
         return "auto" in (self.l2, self.max_leaf)

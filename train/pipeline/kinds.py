@@ -1,11 +1,15 @@
 """The kinds of model: each one's settings, and the function that fits it."""
 
+from dataclasses import replace
+
 from growboost.train.core.problem import Problem
 from growboost.train.core.run import Run
 from growboost.train.core.settings import Fit, Settings
 from growboost.train.ensemble.blend import fit_blend
 from growboost.train.ensemble.parts import fit_part
 from growboost.train.ensemble.settings import BlendSettings
+from growboost.train.features.derived import attach, widen_problem
+from growboost.train.features.fit import fit_derived
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.grownet.config.settings import GrowNetSettings
 
@@ -13,6 +17,7 @@ SETTINGS: dict[str, type[Settings]] = {"grownet": GrowNetSettings, "rgf": RGFSet
 
 
 def fit_members(settings: Settings, problem: Problem, run: Run) -> Fit:
-    if isinstance(settings, BlendSettings):
-        return fit_blend(settings, problem, run)
-    return fit_part(settings, problem, run)
+    derived = fit_derived(problem, run, with_statistics=False)
+    problem = widen_problem(problem, derived)
+    fit = fit_blend(settings, problem, run) if isinstance(settings, BlendSettings) else fit_part(settings, problem, run)
+    return replace(fit, members=attach(fit.members, derived))

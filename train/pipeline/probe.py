@@ -18,7 +18,8 @@ def make_probe(schema: Schema, members: tuple[Member, ...]) -> Probe:
     edges: defaultdict[int, list[np.ndarray]] = defaultdict(list)
     for member in members:
         for channel, number in enumerate(member.encoder.numbers):
-            edges[number.column].append(_edges(member, channel, number, schema.numeric[number.column]))
+            if number.column < len(schema.numeric):
+                edges[number.column].append(_edges(member, channel, number, schema.numeric[number.column]))
 
     numeric = np.empty((N_ROWS, len(schema.numeric)))
     for index, column in enumerate(schema.numeric):

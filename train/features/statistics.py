@@ -1,0 +1,150 @@
+"""Counts and mean targets of categories, and of the pairs of them that tell more than their parts."""
+
+import itertools
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import polars as pl
+
+from growboost.models import Schema, Statistic
+from growboost.models.derived import coded_levels
+from growboost.train.core.problem import Sample
+from growboost.train.features.raw import category_codes
+
+FEWEST_LEVELS = 24  # With fewer, an embedding or a tree learns each level well enough.
+FEWEST_KEY_ROWS = 2  # A key of one row would tell that row's values and its target.
+PRIOR_ROWS = 4.0  # A key's mean is pulled towards the overall mean, as by this many rows.
+MAX_SIGNALS = 4
+MAX_PAIRED_COLUMNS = 10
+MAX_PAIR_CHANNELS = 32
+MAX_CHOICE_ROWS = 50_000
+LEAST_GAIN = 12.0  # As a chi-squared statistic. By chance, one useless candidate in thousands gains this much.
+
+
+def statistic_values(statistics: Sequence[Statistic], schema: Schema, features: pl.DataFrame) -> list[np.ndarray]:
+    """Return each statistic's (n_rows, width) values."""
+    keys = _Keys(schema, features)
+
+    def look_up(statistic: Statistic) -> np.ndarray:
+        own = keys(statistic.columns)
+        place = np.searchsorted(statistic.keys, own).clip(max=len(statistic.keys) - 1)
+        return statistic.values[np.where(statistic.keys[place] == own, place + 1, 0)]
+
+    return [look_up(statistic) for statistic in statistics]
+
+
+def fit_statistics(schema: Schema, sample: Sample, folds: np.ndarray) -> list[tuple[Statistic, np.ndarray]]:
+    """Return the statistics that help, each with the sample's values from the other `folds`."""
+    sizes = [len(column.levels) for column in schema.categorical]
+    if max(sizes, default=0) < FEWEST_LEVELS:
+        return []
+    keys, signals = _Keys(schema, sample.features), target_signals(schema, sample)
+    weight = np.ones(len(sample)) if sample.weight is None else sample.weight / sample.weight.mean()
+    step = -(-len(sample) // MAX_CHOICE_ROWS)
+
+    def fit(columns: tuple[int, ...], rows: slice = slice(None)) -> tuple[Statistic, np.ndarray]:
+        return _fit(columns, keys(columns)[rows], signals[rows], weight[rows], folds[rows])
+
+    rows = slice(None, None, step)
+    singles = {(index,): fit((index,), rows)[1] for index, size in enumerate(sizes) if size}
+    gains = {columns: _gain(_centred(values), signals[rows]) for columns, values in singles.items()}
+    chosen = [columns for columns in singles if sizes[columns[0]] >= FEWEST_LEVELS and gains[columns] > LEAST_GAIN]
+    paired = sorted(singles, key=lambda columns: (sizes[columns[0]] < FEWEST_LEVELS, -gains[columns]))
+    pairs = {
+        (a, b): fit((a, b), rows)[1]
+        for (a,), (b,) in itertools.combinations(paired[:MAX_PAIRED_COLUMNS], 2)
+        if max(sizes[a], sizes[b]) >= FEWEST_LEVELS
+    }
+    known = np.hstack([singles[columns] for columns in paired[: 4 * MAX_PAIRED_COLUMNS]])
+    chosen += _forward_selection(pairs, known, signals[rows])
+    return [fitted for fitted in map(fit, chosen) if len(fitted[0].keys)]
+
+
+def target_signals(schema: Schema, sample: Sample) -> np.ndarray:
+    """Return the targets as at most `MAX_SIGNALS` standardised columns. Of many classes, the commonest stand."""
+    y = sample.y
+    if schema.classes:
+        commonest = np.argsort(-np.bincount(y[:, 0].astype(np.int64)), kind="stable")
+        y = (y == commonest[: 1 if len(commonest) == 2 else MAX_SIGNALS]).astype(np.float64)
+    else:
+        y = y[:, :MAX_SIGNALS].clip(*np.quantile(y[:, :MAX_SIGNALS], [0.001, 0.999], axis=0))
+        y = y / np.maximum(np.abs(y).max(axis=0), np.finfo(np.float64).tiny)
+    y = y - np.average(y, axis=0, weights=sample.weight)
+    return y / np.where(y.any(axis=0), y.std(axis=0), 1)
+
+
+class _Keys:
+    """Each row's key for some columns, as `Statistic` defines it."""
+
+    def __init__(self, schema: Schema, features: pl.DataFrame) -> None:
+        @cache
+        def codes(index: int) -> tuple[np.ndarray, int]:
+            column = schema.categorical[index]
+            levels = coded_levels(column)
+            return category_codes(features[column.name], levels).astype(np.int64), 1 + len(levels)
+
+        self._codes = codes
+
+    def __call__(self, columns: tuple[int, ...]) -> np.ndarray:
+        """A row with a text that is no level gets 0, which is never kept."""
+        first, _ = self._codes(columns[0])
+        if len(columns) == 1:
+            return first
+        second, n_codes = self._codes(columns[1])
+        return np.where((first > 0) & (second > 0), first * n_codes + second, 0)
+
+
+def _fit(
+    columns: tuple[int, ...], keys: np.ndarray, signals: np.ndarray, weight: np.ndarray, folds: np.ndarray
+) -> tuple[Statistic, np.ndarray]:
+    distinct, key = np.unique(keys, return_inverse=True)
+    cell = np.unique(key * (folds.max() + 1) + folds, return_inverse=True)[1]
+    terms = np.column_stack([keys > 0, weight, weight[:, None] * signals])
+    totals, own_fold = (np.column_stack([np.bincount(codes, term) for term in terms.T]) for codes in (key, cell))
+
+    def values(sums: np.ndarray) -> np.ndarray:
+        count, means = sums[:, :1], sums[:, 2:] / (sums[:, 1:2] + PRIOR_ROWS)
+        return np.where(count >= FEWEST_KEY_ROWS, np.hstack([np.log1p(count), means]), 0).astype(np.float32)
+
+    kept = totals[:, 0] >= FEWEST_KEY_ROWS
+    table = values(np.vstack([np.zeros(terms.shape[1]), totals[kept]]))
+    return Statistic(columns, distinct[kept], table), values(totals[key] - own_fold[cell])
+
+
+def _forward_selection(
+    candidates: dict[tuple[int, ...], np.ndarray], known: np.ndarray, signals: np.ndarray
+) -> list[tuple[int, ...]]:
+    """Keep taking the candidate that adds most to a linear model of the signals, which starts with `known`."""
+    rest = {columns: _centred(values) for columns, values in candidates.items()}
+    chosen: list[tuple[int, ...]] = []
+    taken = _centred(known)
+    while rest and (len(chosen) + 1) * (1 + signals.shape[1]) <= MAX_PAIR_CHANNELS:
+        basis = _basis(taken)
+        signals = signals - basis @ (basis.T @ signals)
+        rest = {columns: values - basis @ (basis.T @ values) for columns, values in rest.items()}
+        gains = {columns: _gain(values, signals) for columns, values in rest.items()}
+        best = max(gains, key=gains.__getitem__)
+        if gains[best] <= LEAST_GAIN:
+            break
+        chosen.append(best)
+        taken = rest.pop(best)
+    return chosen
+
+
+def _gain(values: np.ndarray, signals: np.ndarray) -> float:
+    """How much more of the centred `signals` a linear model of the centred `values` explains than chance would."""
+    basis = _basis(values)
+    explained = np.square(basis.T @ signals).sum(axis=0) / np.maximum(signals.var(axis=0), 1e-12)
+    return float((explained - basis.shape[1]).sum() / np.sqrt(signals.shape[1]))
+
+
+def _basis(values: np.ndarray) -> np.ndarray:
+    """Return orthonormal columns that span those of `values`."""
+    powers, directions = np.linalg.eigh(values.T @ values)
+    is_spanned = powers > 1e-8 * len(values)
+    return values @ (directions[:, is_spanned] / np.sqrt(powers[is_spanned]))
+
+
+def _centred(values: np.ndarray) -> np.ndarray:
+    return values - values.mean(axis=0, dtype=np.float64)
