@@ -1,5 +1,7 @@
 """A fit's surroundings: its seed, who hears of its progress, and where it keeps what resuming needs."""
 
+import math
+import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -29,10 +31,23 @@ class Checkpoints:
 
 @dataclass(frozen=True)
 class Run:
+    """`deadline` is when a fit should end, by `time.monotonic`."""
+
     seed: int = 0
     listener: Listener = field(default_factory=Listener)
     checkpoints: Checkpoints = field(default_factory=Checkpoints)
     name: str = "fit"
+    deadline: float = math.inf
+
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+    def is_late(self) -> bool:
+        return self.seconds_left() <= 0
+
+    def within(self, share: float) -> "Run":
+        """This run, to end when that share of the time left has passed."""
+        return replace(self, deadline=time.monotonic() + share * self.seconds_left())
 
     def part(self, name: str) -> "Run":
         """The run of one part of this fit, whose checkpoint is its own."""

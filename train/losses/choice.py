@@ -11,9 +11,12 @@ from growboost.train.core.problem import Rows
 from growboost.train.losses import classification, ranking, regression
 from growboost.train.losses.base import Loss
 from growboost.train.losses.custom import CustomLoss, CustomRankingLoss
+from growboost.train.losses.imitation import BinaryDivergence, SoftmaxDivergence
 
 
 def choose_loss(loss: str | Callable, schema: Schema, huber_delta: float, device: torch.device) -> Loss:
+    if isinstance(loss, BinaryDivergence | SoftmaxDivergence):
+        return loss
     if callable(loss):
         return (CustomRankingLoss if schema.task == "ranking" else CustomLoss)(loss, schema)
     # Each task's first loss is its default.

@@ -42,6 +42,7 @@ class Recipe:
     huber_delta: float = 1.0
     patience: int | None = 4
     last_stage: int | None = None
+    goal: float | None = None
 
     def correction_pace(self, epoch_steps: float) -> Pace:
         decay = self.weight_decay / (epoch_steps * self.learning_rate)

@@ -78,6 +78,7 @@ class GrowNetSettings(Settings):
         "auto", "Stop after this many stages with no better validation error.", _STAGES, None
     )
     last_stage: int | None = option(None, "Stop after this stage, on the schedule of `n_stages`.", _STAGES)
+    goal: float | None = option(None, "Stop once the validation error is this low.", Range(0))
 
     def check(self) -> None:
         super().check()

@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 from types import ModuleType
 
 import numpy as np
+import polars as pl
 import torch
 from torch import Tensor
 
 from growboost.models import Category, Curve, Encoder, InputError, Number
+from growboost.models.derived import coded_levels
 from growboost.train.core.problem import Problem
 from growboost.train.features.raw import category_codes, list_numbers, number_values
 from growboost.train.grownet.config.recipe import Recipe
@@ -22,7 +24,6 @@ from growboost.train.grownet.network.weights import Weights
 
 MAX_ONE_HOT = 128  # The commonest levels that are kept when there is no embedding.
 D_LEVELS = 8  # The most channels that a category gets.
-MIN_LEVEL_ROWS = 3  # A rarer level of a learned category counts as unknown.
 NO_VALUES = np.empty(0, np.float32)
 
 
@@ -47,7 +48,9 @@ class Embedding:
         signals = target_signals(problem)
         numbers = [_fit_number(number, problem, recipe, signals) for number in list_numbers(problem)]
         categories = [
-            _fit_category(index, problem, recipe, signals, n_rows) for index in range(len(problem.schema.categorical))
+            _fit_category(index, problem, recipe, signals)
+            for index, column in enumerate(problem.schema.categorical)
+            if column.levels
         ]
         if not numbers and not categories:
             raise InputError("No column is left to learn from; give the table a column that varies.")
@@ -163,19 +166,18 @@ def _fit_number(number: Number, problem: Problem, recipe: Recipe, signals: np.nd
     return number, _Feature(n_slots, len(fixed), values=fixed)
 
 
-def _fit_category(
-    index: int, problem: Problem, recipe: Recipe, signals: np.ndarray, n_rows: int
-) -> tuple[Category, _Feature]:
-    texts = problem.sample.features[problem.schema.categorical[index].name].rename("text")
-    counts = texts.value_counts().sort("count", "text", descending=[True, False])
+def _fit_category(index: int, problem: Problem, recipe: Recipe, signals: np.ndarray) -> tuple[Category, _Feature]:
+    column = problem.schema.categorical[index]
+    texts = problem.sample.features[column.name].rename("text")
+    known = texts.filter(texts.is_in(coded_levels(column)))
+    counts = (known if len(known) else pl.Series("text", [""])).value_counts()
+    counts = counts.sort("count", "text", descending=[True, False])
     if not recipe.d_embedding:
         counts = counts.head(MAX_ONE_HOT)
         # An unknown level is the average of the known ones.
-        values = np.column_stack([counts["count"].to_numpy() / len(texts), np.eye(len(counts))])
+        values = np.column_stack([counts["count"].to_numpy() / counts["count"].sum(), np.eye(len(counts))])
         return Category(index, tuple(counts["text"]), NO_VALUES), _Feature(len(counts) + 1, len(values), values=values)
-    # A sample that is a small share of the table sees even a common level only once or twice.
-    is_common = counts["count"] >= MIN_LEVEL_ROWS * len(texts) / n_rows
-    levels = tuple(counts["text"].head(max(1, int(is_common.sum()))))
+    levels = tuple(counts["text"])
     height = level_height(category_codes(texts, levels), signals, len(levels) + 1)
     feature = _Feature(len(levels) + 1, min(len(levels), D_LEVELS), height=height, droppable=True)
     return Category(index, levels, NO_VALUES), feature
