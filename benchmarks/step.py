@@ -6,6 +6,7 @@ python benchmarks/step.py [--device cuda]
 import argparse
 from collections.abc import Callable
 from contextlib import nullcontext
+from dataclasses import asdict, replace
 
 import numpy as np
 import polars as pl
@@ -16,17 +17,17 @@ from torch import Tensor, nn
 from growboost.models import Column, Schema
 from growboost.train.core.problem import Problem, Rows
 from growboost.train.core.run import Listener
-from growboost.train.grownet.backend.device import describe, kernels_for, pick_device, training_on
+from growboost.train.grownet.backend.device import Backend, training_on
 from growboost.train.grownet.backend.threads import Threads, tuned_threads
 from growboost.train.grownet.config.recipe import Recipe
-from growboost.train.grownet.encoding.encoded import encode
+from growboost.train.grownet.config.settings import GrowNetSettings
 from growboost.train.grownet.loop.batches import RowSource
+from growboost.train.grownet.loop.blueprint import Blueprint
 from growboost.train.grownet.loop.boost import empty_ensemble
 from growboost.train.grownet.loop.descent import BLOCK_STEPS, Descent
-from growboost.train.grownet.loop.steps import Correction, Setup
-from growboost.train.grownet.network.embedding import Embedding
+from growboost.train.grownet.loop.ladder import choose_backend, recorder_for
+from growboost.train.grownet.loop.steps import Correction
 from growboost.train.grownet.network.weights import new_learner
-from growboost.train.losses.classification import BinaryLogLoss
 
 N_FEATURES, N_ROWS = 28, 16_384
 
@@ -72,51 +73,49 @@ def eager_step(recipe: Recipe, device: torch.device) -> float:
     return seconds(step, device)
 
 
-def our_step(recipe: Recipe, device: torch.device) -> float:
+def our_step(recipe: Recipe, device: str) -> tuple[float, Backend]:
     """All that training does for a step: drawing the batch and the dropout masks, both passes, and the update."""
     rng = np.random.default_rng(0)
     x = pl.DataFrame(rng.normal(size=(N_ROWS, N_FEATURES)))
     y = (x.to_numpy()[:, :2].prod(1, keepdims=True) + rng.normal(size=(N_ROWS, 1)) > 0).astype(float)
     schema = Schema("binary", ("y",), tuple(Column(name, "number") for name in x.columns), classes=(0, 1))
-    rows, loss, kernels = Rows(x, y, None, None, np.arange(N_ROWS)), BinaryLogLoss(), kernels_for(device, Listener())
-    on_cpu = device.type == "cpu"
-    with training_on(device, Listener()), tuned_threads() if on_cpu else nullcontext(Threads()) as threads:
-        embedding = Embedding(Problem(schema, rows, None, rows), recipe, N_ROWS, kernels, device)
-        setup = Setup(
-            recipe, loss, embedding, kernels, device, recipe.batch_size, N_ROWS / recipe.batch_size, 1.0, threads
-        )
+    rows, settings = Rows(x, y, None, None, np.arange(N_ROWS)), asdict(replace(recipe, n_stages=recipe.max_learners))
+    blueprint, listener = Blueprint(GrowNetSettings(**settings), Problem(schema, rows, None, rows)), Listener()
+    backend = choose_backend(device, blueprint, listener)
+    with training_on(backend, listener), nullcontext(Threads()) if backend.rung.on_gpu else tuned_threads() as threads:
+        setup = replace(blueprint.setup(backend, recorder_for(backend, listener)), threads=threads)
         ensemble = empty_ensemble(setup, torch.zeros(1), seed=0)
         for _ in range(recipe.max_learners):
             learner = new_learner(ensemble.values.shape, True, 1.0, torch.default_generator)
-            ensemble = ensemble.followed_by(learner.copy(device))
-        source = RowSource(encode(rows, embedding.blank, schema, loss, 1.0), recipe.batch_size, 1, device)
+            ensemble = ensemble.followed_by(learner.copy(setup.device))
+        source = RowSource(blueprint.table, recipe.batch_size, 1, setup.device)
         descent, step = Descent(source, rng, 1.0), Correction(setup, ensemble, 0.3)
         descent.run(step, np.full(500, recipe.learning_rate), lambda _: None)  # Trained units fire less often.
-        rates = np.full(BLOCK_STEPS * (40 if device.type == "cuda" else 2), 1e-4)
-        return seconds(lambda: descent.run(step, rates, lambda _: None), device) / len(rates)
+        rates = np.full(BLOCK_STEPS * (40 if backend.rung.on_gpu else 2), 1e-4)
+        return seconds(lambda: descent.run(step, rates, lambda _: None), setup.device) / len(rates), backend
 
 
-def products_alone(recipe: Recipe, device: torch.device) -> float:
+def products_alone(recipe: Recipe, backend: Backend) -> float:
     """The step's matrix products, forward and back, each as the largest batched call that does the same arithmetic."""
     n_rows, width, n_learners = recipe.batch_size, recipe.d_hidden, recipe.max_learners
     pairs = [
         ((1, n_rows, N_FEATURES * max(1, recipe.d_embedding)), n_learners * width),
         ((n_learners * recipe.n_layers, n_rows, width), width),
     ]
-    products = []
+    device, products = backend.device, []
     for shape, n_columns in pairs:
         left, right = torch.randn(shape, device=device), torch.randn(shape[0], shape[2], n_columns, device=device)
         out = left @ right
         products += [(left, right, out), (out, right.mT, left.clone()), (left.mT, out, right.clone())]
-    with training_on(device, Listener()):
+    with training_on(backend, Listener()):
         return seconds(lambda: [torch.bmm(a, b, out=out) for _ in range(20) for a, b, out in products], device) / 20
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cpu")
-    device = pick_device(parser.parse_args().device)
-    n_rows = 2048 if device.type == "cuda" else 256
+    parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
+    device = parser.parse_args().device
+    n_rows = 2048 if device == "cuda" else 256
     paper_shape = {"max_learners": 40, "d_hidden": 16, "n_layers": 2, "batch_size": n_rows}
     cases = {
         "40 learners of 16, no embedding": Recipe(**paper_shape, d_embedding=0),
@@ -125,11 +124,12 @@ def main() -> None:
     }
 
     def row(name: str, recipe: Recipe) -> list:
-        ours, eager, products = (job(recipe, device) for job in (our_step, eager_step, products_alone))
-        return [name, 1e3 * ours, 1e3 * eager, eager / ours, ours / products]
+        ours, backend = our_step(recipe, device)
+        eager, products = eager_step(recipe, backend.device), products_alone(recipe, backend)
+        return [name, backend.describe(), 1e3 * ours, 1e3 * eager, eager / ours, ours / products]
 
-    print(f"{N_FEATURES} features, {n_rows} rows a step, on {describe(device)}")
-    header = ["Shape", "Ours, ms", "Eager modules, ms", "Times as fast", "Over its products alone"]
+    print(f"{N_FEATURES} features, {n_rows} rows a step")
+    header = ["Shape", "On", "Ours, ms", "Eager modules, ms", "Times as fast", "Over its products alone"]
     print_table(header, (row(*case) for case in cases.items()))
 
 

@@ -1,6 +1,5 @@
 """A whole fit: encode, boost, evaluate each stage, and keep the best as members of a model."""
 
-import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, replace
@@ -13,69 +12,50 @@ from growboost.train.core.problem import Problem
 from growboost.train.core.run import Run
 from growboost.train.core.settings import Fit
 from growboost.train.grownet.backend import distributed
-from growboost.train.grownet.backend.device import describe, kernels_for, pick_device, training_on
+from growboost.train.grownet.backend.device import training_on
 from growboost.train.grownet.backend.threads import tuned_threads
 from growboost.train.grownet.config.recipe import Recipe
-from growboost.train.grownet.config.schedule import plan_stages
 from growboost.train.grownet.config.settings import GrowNetSettings
-from growboost.train.grownet.encoding.encoded import Encoded, cut_long_queries, encode, encode_labels
 from growboost.train.grownet.loop.batches import open_source
+from growboost.train.grownet.loop.blueprint import Blueprint
 from growboost.train.grownet.loop.boost import empty_ensemble, run_stage
+from growboost.train.grownet.loop.ladder import choose_backend, recorder_for, require_gpu
 from growboost.train.grownet.loop.postprocess import cut_idle_units, fold_batch_norm
 from growboost.train.grownet.loop.state import State
 from growboost.train.grownet.loop.steps import Setup
 from growboost.train.grownet.loop.validation import Candidate, Evaluator, shortlist
-from growboost.train.grownet.network.embedding import Embedding
 from growboost.train.grownet.network.factory import is_sparse
-from growboost.train.losses.choice import check_targets, choose_loss
 
 TRAIN_EVALUATION_ROWS = 4096
 MAX_EVALUATION_VALUES = 20_000_000
-LONG_QUERY = 1024  # Every batch has room for the longest query, whose pairs grow with the square of its rows.
 DIVERGED = 10  # A training error this many times the best constant's means that training has blown up.
 
 
 def fit_grownet(settings: GrowNetSettings, problem: Problem, run: Run) -> Fit:
-    device = pick_device(settings.device)
-    run.listener.note(f"Training GrowNet on {describe(device)}{_in_processes()}.")
-    n_rows = distributed.total(len(problem.train))
-    recipe = settings.recipe(n_rows, problem.schema, problem.sample.features)
-    with training_on(device, run.listener):
-        trainer = _Trainer(problem, recipe, n_rows, settings.loss, device, run)
+    if settings.device == "cuda":
+        require_gpu()  # Before the wait for encoding.
+    with torch.no_grad():
+        blueprint = Blueprint(settings, problem)
+    backend = choose_backend(settings.device, blueprint, run.listener)
+    with training_on(backend, run.listener):
+        trainer = _Trainer(problem, blueprint, blueprint.setup(backend, recorder_for(backend, run.listener)), run)
         with trainer.on_tuned_threads():
             members, recipe = trainer.finish(trainer.boost())
     return Fit(members, replace(settings, **asdict(recipe)))
 
 
 class _Trainer:
-    def __init__(
-        self, problem: Problem, recipe: Recipe, n_rows: int, loss_name: str | Callable, device: torch.device, run: Run
-    ) -> None:
-        schema, sample = problem.schema, problem.sample
-        loss = choose_loss(loss_name, schema, recipe.huber_delta, device)
-        for rows in filter(None, (problem.train, problem.valid)):
-            check_targets(loss, schema, rows)
-        self.run, self.link = run, loss.adapt(sample.y)
-        kernels = kernels_for(device, run.listener)
-        embedding = Embedding(problem, recipe, n_rows, kernels, device)
-        mean_weight = 1.0 if sample.weight is None else float(sample.weight.mean())
-        rows = cut_long_queries(problem.train, max(LONG_QUERY, recipe.batch_size))
-        table = encode(rows, embedding.blank, schema, loss, mean_weight)
-        loss.longest_query = table.longest_unit
-
-        batch_size = _batch_size(recipe, table)
-        epoch_steps = max(recipe.min_epoch_steps, n_rows / distributed.total(batch_size))
-        self.setup = Setup(recipe, loss, embedding, kernels, device, batch_size, epoch_steps, len(table) / n_rows)
-        self.source = open_source(table, batch_size, recipe.n_bags, device)
-        self.plans = plan_stages(recipe, epoch_steps)[: recipe.last_stage]
-        self.train = Evaluator(self.setup, table.sample(TRAIN_EVALUATION_ROWS))
+    def __init__(self, problem: Problem, blueprint: Blueprint, setup: Setup, run: Run) -> None:
+        schema, table, loss, n_bags = problem.schema, blueprint.table, setup.loss, setup.recipe.n_bags
+        self.setup, self.run, self.link, self.plans = setup, run, blueprint.link, blueprint.plans
+        self.source = open_source(table, setup.batch_size, n_bags, setup.device)
+        self.train = Evaluator(setup, table.sample(TRAIN_EVALUATION_ROWS))
         self.valid = None
         if problem.valid:
-            valid = encode(problem.valid, embedding.blank, schema, loss, mean_weight)
-            row_values = max(valid.positions.shape[1], loss.n_raw(schema) * recipe.n_bags, 100)
-            self.valid = Evaluator(self.setup, valid.sample(MAX_EVALUATION_VALUES // row_values))
-        labels = torch.from_numpy(encode_labels(sample, loss, mean_weight)[0][:-1])
-        self.constant = loss.start(labels[:, 1:], labels[:, 0], loss.n_raw(schema))
+            valid = blueprint.encode(problem.valid)
+            row_values = max(valid.positions.shape[1], loss.n_raw(schema) * n_bags, 100)
+            self.valid = Evaluator(setup, valid.sample(MAX_EVALUATION_VALUES // row_values))
+        self.constant = blueprint.constant
 
     @contextmanager
     def on_tuned_threads(self) -> Iterator[None]:
@@ -118,7 +98,7 @@ class _Trainer:
             Member(setup.embedding.encoder(bag), weights.network(bag), self.link, history, 1 / recipe.n_bags)
             for bag in range(recipe.n_bags)
         )
-        return members, replace(recipe, last_stage=chosen.stage)
+        return members, replace(recipe, last_stage=chosen.stage, d_hidden=weights.shape.d_hidden)
 
     def _evaluated(self, state: State, constant_error: float) -> State:
         """Return `state` with its newest stage recorded, and stopped if it should be. Every process decides alike."""
@@ -155,12 +135,3 @@ class _Trainer:
         name, errors = ("validation", state.valid) if self.valid else ("training", state.train)
         latest = f", {name} {self.setup.loss.metric} {errors[-1]:.5g}" if errors else ""
         return f"stage {stage}/{len(self.plans)}{latest}"
-
-
-def _in_processes() -> str:
-    return f", in each of {distributed.n_processes()} processes" if distributed.n_processes() > 1 else ""
-
-
-def _batch_size(recipe: Recipe, table: Encoded) -> int:
-    """This process's share of a batch, with room for its longest query."""
-    return max(math.ceil(min(recipe.batch_size / distributed.n_processes(), len(table))), table.longest_unit)

@@ -73,16 +73,15 @@ class Processes:
         from torch import distributed
 
         on_gpu = device != "cpu" and torch.cuda.is_available()
-        if on_gpu:
-            if int(os.environ.get("LOCAL_WORLD_SIZE", "1")) > torch.cuda.device_count():
+        before = JOINED.set(self)
+        try:
+            distributed.init_process_group("cpu:gloo,cuda:nccl" if on_gpu else "gloo")
+            # Refused after joining, or the other machines would wait for this one.
+            if on_gpu and int(os.environ.get("LOCAL_WORLD_SIZE", "1")) > torch.cuda.device_count():
                 raise InputError(
                     f"This machine has {torch.cuda.device_count()} GPU(s), fewer than its processes; "
                     "lower --nproc-per-node, or use --device cpu."
                 )
-            torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", "0")))
-        before = JOINED.set(self)
-        try:
-            distributed.init_process_group("cpu:gloo,cuda:nccl" if on_gpu else "gloo")
             yield
         except RuntimeError as error:
             # Gloo reports a closed connection as a plain RuntimeError that names its own source file.

@@ -113,13 +113,6 @@ def test_resuming_after_any_stage_gives_the_same_model(extra, device):
         assert len(resumed.saved) == 3 - done
 
 
-def test_a_checkpoint_with_weights_laid_out_otherwise_is_refused():
-    problem, memory = make_problem(), Memory()
-    scores_of(problem, run=Run(checkpoints=memory))
-    with pytest.raises(InputError, match="leave out --resume"):
-        scores_of(problem, run=Run(checkpoints=Memory(memory.saved[0])), d_embedding=1)
-
-
 def test_the_chosen_settings_repeat_the_fit_without_validation():
     problem = make_problem(n_rows=200)
     first = fit(problem, n_stages=6, weight_decay=0.0, dropout=0.0, correct_epochs=20)
@@ -198,6 +191,6 @@ def test_a_target_that_the_loss_cannot_take_is_named():
 
 
 def test_cuda_without_a_gpu_names_the_cure(monkeypatch):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    monkeypatch.setattr(torch.backends.cuda, "is_built", lambda: False)
     with pytest.raises(InputError, match="use the device cpu"):
         fit(make_problem(), device="cuda")

@@ -1,1 +1,1 @@
-"""Where GrowNet runs: devices, threads and processes."""
+"""Where GrowNet runs: devices, CUDA graphs, threads and processes."""

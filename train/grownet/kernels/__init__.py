@@ -8,3 +8,4 @@ learners. `HAS_CHAIN` means `serves`, `chain_forward` and `chain_backward`, whic
 BLOCK = 256  # Parameters that share a learning rate and a decay.
 LANES = 16  # The CPU's products take this many columns at a time.
 BETA1, BETA2, EPSILON = 0.9, 0.95, 1e-8
+FIXED_POINT = 2.0**40  # Atomic sums of integers, unlike those of floats, do not depend on their order.

@@ -8,17 +8,15 @@ import triton.language as tl
 from torch import Tensor
 
 from growboost.models import LEAKY_SLOPE
-from growboost.train.grownet.kernels import BETA1, BETA2, BLOCK, EPSILON
+from growboost.train.grownet.kernels import BETA1, BETA2, BLOCK, EPSILON, FIXED_POINT
+from growboost.train.grownet.kernels.limits import MAX_LAYERS, max_width
 
 HAS_CHAIN, HAS_PASSES = True, False
-MAX_LAYERS = 4  # Layers are unrolled, and each takes a second or more to compile.
-FIXED_POINT = 2.0**40  # Atomic sums of integers, unlike those of floats, do not depend on their order.
+TILE = 16  # Rows that one program takes through the chain. Larger tiles compile to other instructions, never yet timed.
 
 
 def serves(d_hidden: int, n_layers: int) -> bool:
-    """A layer's weights must fit in shared memory: 99 KB or more since Ampere, but 64 KB before it and on AMD."""
-    is_small = torch.cuda.is_available() and (torch.version.hip or torch.cuda.get_device_capability() < (8, 0))
-    return n_layers <= MAX_LAYERS and d_hidden <= (64 if is_small else 128)
+    return n_layers <= MAX_LAYERS and d_hidden <= max_width()
 
 
 def look_up(table: Tensor, positions: Tensor, source: Tensor, base: Tensor, x: Tensor) -> None:
@@ -76,9 +74,8 @@ def _launch_look_up(table: Tensor, positions: Tensor, source: Tensor, base: Tens
 def _launch_chain(kernel: Any, inputs: Tensor, *arguments: Any) -> None:
     n_layers, n_bags, n_learners, n_rows, width = inputs.shape
     padded = max(16, triton.next_power_of_2(width))
-    tile = 4096 // padded if padded >= 64 and n_bags * n_rows >= 4096 else 16
     use_tf32 = torch.backends.cuda.matmul.fp32_precision == "tf32" and not torch.version.hip
-    kernel[(triton.cdiv(n_rows, tile), n_bags)](
+    kernel[(triton.cdiv(n_rows, TILE), n_bags)](
         inputs,
         *arguments,
         n_bags,
@@ -87,12 +84,12 @@ def _launch_chain(kernel: Any, inputs: Tensor, *arguments: Any) -> None:
         LAYERS=n_layers,
         WIDTH=width,
         PADDED=padded,
-        TILE=tile,
+        TILE=TILE,
         SLOPE=LEAKY_SLOPE,
         PRECISION="tf32" if use_tf32 else "ieee",
         num_warps=padded // 16,
         # Each stage keeps the weights of one more learner in shared memory.
-        num_stages=3 if padded * n_layers <= 64 and tile == 16 else 1,
+        num_stages=3 if padded * n_layers <= 64 else 1,
     )
 
 

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from growboost.train.grownet.kernels import BETA1, BETA2, BLOCK, EPSILON
+from growboost.train.grownet.kernels import BETA1, BETA2, BLOCK, EPSILON, FIXED_POINT
 
 HAS_CHAIN, HAS_PASSES = False, False
 
@@ -24,10 +24,11 @@ def look_up(table: Tensor, positions: Tensor, source: Tensor, base: Tensor, x: T
 def look_up_backward(d_table: Tensor, positions: Tensor, source: Tensor, base: Tensor, d_x: Tensor) -> None:
     """Set `d_table` to the table's gradient. Channels whose base lies beyond its end are not learned."""
     lower, upper, fraction = _neighbours(positions, source, base)
-    d_x = d_x * (base < len(d_table))[:, None]
-    d_table.zero_()
+    d_x = d_x * (base < len(d_table))[:, None] * FIXED_POINT
+    sums = torch.zeros_like(d_table, dtype=torch.int64)
     for slots, share in ((lower, 1 - fraction), (upper, fraction)):
-        d_table.index_put_((slots.clamp(max=len(d_table) - 1),), d_x * share, accumulate=True)
+        sums.index_add_(0, slots.clamp(max=len(d_table) - 1).flatten(), (d_x * share).long().flatten())
+    torch.mul(sums, 1 / FIXED_POINT, out=d_table)
 
 
 def update(

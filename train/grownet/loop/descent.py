@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from growboost.train.grownet.backend.device import replayed
+from growboost.train.grownet.backend import distributed
+from growboost.train.grownet.backend.replay import Recorder
 from growboost.train.grownet.loop.batches import RowSource
 from growboost.train.grownet.loop.steps import Step
 
@@ -29,8 +30,8 @@ class Descent:
         """Take one step at each of the learning `rates`, telling `advance` how many were taken as it goes."""
         device = self._source.device
         remaining = torch.tensor(rates[:, None], dtype=torch.float32, device=device)
-        on_host = device.type == "cpu" or step.setup.loss.on_host
-        with self._one_by_one(step) if on_host else self._replaying(step) as take_block:
+        recorder = step.setup.recorder
+        with self._replaying(step, recorder) if recorder else self._one_by_one(step) as take_block:
             while len(remaining):
                 if not len(self._waiting):
                     self._waiting = next(self._batches)
@@ -45,34 +46,41 @@ class Descent:
         def take_block(rows: Tensor, rates: Tensor) -> None:
             with step.setup.threads.block(len(rows)):
                 for own_rows, rate in zip(rows, rates, strict=True):
-                    self._take(step, own_rows, rate)
+                    self._differentiate(step, own_rows)
+                    step.optimiser.step(rate)
 
         step.setup.threads.forget_pace()
         yield take_block
 
     @contextmanager
-    def _replaying(self, step: Step) -> Iterator[Block]:
-        """A CUDA graph reads fixed places, so each step finds its rows and its rate by a cursor on the device."""
-        source, device = self._source, self._source.device
+    def _replaying(self, step: Step, recorder: Recorder) -> Iterator[Block]:
+        """A CUDA graph reads fixed places, so each step finds its rows and its rate by a cursor on the device.
+
+        Among several processes the graph ends at the gradient: a recorded all-reduce can hang past all interruption.
+        """
+        source, device, is_alone = self._source, self._source.device, distributed.n_processes() == 1
         all_rows = torch.zeros(BLOCK_STEPS, source.n_bags * source.batch_size, dtype=torch.int64, device=device)
         all_rates, cursor = torch.zeros(BLOCK_STEPS, 1, device=device), torch.zeros(1, dtype=torch.int64, device=device)
 
         def take_next() -> None:
-            self._take(step, all_rows.index_select(0, cursor)[0], all_rates.index_select(0, cursor)[0])
+            self._differentiate(step, all_rows.index_select(0, cursor)[0])
+            if is_alone:
+                step.optimiser.step(all_rates.index_select(0, cursor)[0])
             cursor.add_(1)
 
         def take_block(rows: Tensor, rates: Tensor) -> None:
             all_rows[: len(rows)], all_rates[: len(rows)] = rows, rates
             cursor.zero_()
-            for _ in range(len(rows)):
+            for index in range(len(rows)):
                 replay()
+                if not is_alone:
+                    step.optimiser.step(rates[index])
 
-        with replayed(take_next, device) as replay:
+        with recorder.replayed(take_next) as replay:
             yield take_block
 
-    def _take(self, step: Step, rows: Tensor, rate: Tensor) -> None:
+    def _differentiate(self, step: Step, rows: Tensor) -> None:
         source = self._source
         positions = source.positions.index_select(0, rows).view(source.n_bags, source.batch_size, -1)
         labels = source.labels.index_select(0, rows)
         step.differentiate(positions, labels[:, :1], labels[:, 1:])
-        step.optimiser.step(rate)

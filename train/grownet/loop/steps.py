@@ -7,6 +7,7 @@ from types import ModuleType
 import torch
 from torch import Tensor
 
+from growboost.train.grownet.backend.replay import Recorder
 from growboost.train.grownet.backend.threads import Threads
 from growboost.train.grownet.config.recipe import GROWTH_PACE, Pace, Recipe
 from growboost.train.grownet.loop.optimiser import Optimiser, OptimiserState
@@ -24,6 +25,7 @@ class Setup:
     """What stays the same from stage to stage.
 
     `epoch_steps` make one epoch. `batch_size` is this process's, and `table_share` is its share of all the rows.
+    With a `recorder`, steps replay as CUDA graphs.
     """
 
     recipe: Recipe
@@ -35,6 +37,7 @@ class Setup:
     epoch_steps: float
     table_share: float = 1.0
     threads: Threads = field(default_factory=Threads)
+    recorder: Recorder | None = None
 
     def learners(self, weights: Weights, n_rows: int | None = None) -> Learners:
         return make_learners(weights, self.recipe.stacking, n_rows or self.batch_size, self.kernels)

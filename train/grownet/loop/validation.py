@@ -11,21 +11,30 @@ from torch import Tensor
 from growboost.train.grownet.encoding.encoded import Encoded
 from growboost.train.grownet.loop.steps import Setup
 from growboost.train.grownet.network.learners import Learners
-from growboost.train.grownet.network.weights import Weights
+from growboost.train.grownet.network.weights import Shape, Weights
 
-BATCH_ROWS = {"cpu": 512, "cuda": 16_384}
+CPU_BATCH_ROWS = 512
+GPU_BATCH_BYTES = 1 << 28
 TOLERANCE = 0.25  # In standard errors of the paired difference: a smaller stage this close to the best is as good.
 
 
 def forward_passes(setup: Setup, weights: Weights, positions: Tensor) -> Iterator[tuple[Tensor, Learners]]:
     """Yield each batch's raw scores, and the learners that hold its hidden layers. Early rows fill up the last one."""
     n_rows = len(positions)
-    batch_size = math.ceil(n_rows / math.ceil(n_rows / BATCH_ROWS[setup.device.type]))
+    batch_size = math.ceil(n_rows / math.ceil(n_rows / _batch_rows(weights.shape, setup.device)))
     learners = setup.learners(weights, batch_size)
     setup.embedding.load(weights)
     for batch in positions.split(batch_size):
         batch = torch.cat([batch, positions[: batch_size - len(batch)]]).to(setup.device)
         yield learners.raw_scores(setup.embedding.forward(batch.repeat(weights.shape.n_bags, 1, 1))), learners
+
+
+def _batch_rows(shape: Shape, device: torch.device) -> int:
+    if device.type == "cpu":
+        return CPU_BATCH_ROWS
+    # Floats held for one row of one bag: the plain lookup's indices and fractions, and each learner's buffers.
+    n_values = 10 * shape.n_channels + shape.n_learners * (shape.d_hidden * (2 * shape.n_layers + 4) + shape.n_raw)
+    return max(1, GPU_BATCH_BYTES // (4 * shape.n_bags * n_values))
 
 
 class Evaluator:
