@@ -11,7 +11,9 @@ import numpy as np
 import suite
 
 from growboost.metrics import figures
-from growboost.models.link import softmax
+from growboost.metrics.comparison import compare
+from growboost.metrics.outcomes import Outcomes
+from growboost.models.link import LINKS, softmax
 
 POPULATION_ROWS = 1_000_000
 QUERY_ROWS = 20
@@ -39,6 +41,12 @@ def classes(random: np.random.Generator, n_rows: int, n_classes: int = 2, tilt: 
     return {"task": "binary" if n_classes == 2 else "multiclass", "y": y, "scores": softmax(logits)}
 
 
+def amounts(random: np.random.Generator, n_rows: int) -> dict[str, Any]:
+    exposure = random.uniform(0.1, 1, n_rows)
+    mean = exposure * np.exp(random.normal(-1, 0.7, n_rows))
+    return {"task": "regression", "y": random.poisson(mean), "scores": mean, "exposure": exposure, "power": 1}
+
+
 def ranking(random: np.random.Generator, n_rows: int) -> dict[str, Any]:
     """Queries differ in how hard they are, so resampling rows in place of queries would give too narrow intervals."""
     group, merit = np.arange(n_rows) // QUERY_ROWS, random.normal(size=n_rows)
@@ -49,6 +57,7 @@ def ranking(random: np.random.Generator, n_rows: int) -> dict[str, Any]:
 CASES: dict[str, tuple[Maker, int]] = {
     "regression": (regression, 1000),
     "weighted regression": (partial(regression, weighted=True), 1000),
+    "counts with exposure": (amounts, 2000),
     "quantiles": (quantiles, 1000),
     "two classes": (classes, 200),
     "5% positives": (partial(classes, tilt=4.6), 2000),
@@ -76,6 +85,29 @@ def coverage_rows(n_draws: int) -> Iterator[list[Any]]:
         yield [name, f"{n_rows:,}", each, "yes" if all(low <= share <= high for share in shares.values()) else "NO"]
 
 
+def false_alarms(task: str, n_rows: int, n_draws: int, *, shift: float = 0.0, rows_an_entity: int = 1) -> float:
+    """How often one of two models is called better, where each sees the truth through noise of the same size."""
+    random, n_called = np.random.default_rng(0), 0
+    entity = np.arange(n_rows) // rows_an_entity
+    for _ in range(n_draws):
+        truth = shift + random.normal(size=n_rows)[entity]
+        seen = truth + random.normal(size=(2, n_rows))[:, entity] / 2
+        if task == "binary":
+            y, scores = truth + random.logistic(size=n_rows) > 0, [LINKS["logistic"](own[:, None]) for own in seen]
+        else:
+            y, scores = truth + random.normal(size=n_rows), list(seen[:, :, None])
+        result = compare(Outcomes.of(task, y, entity=entity), scores[0], None, scores[1], None)
+        n_called += result["comparison"]["verdict"] != "unclear"
+    return n_called / n_draws
+
+
+def false_alarm_rows(n_draws: int) -> Iterator[list[Any]]:
+    yield ["regression", "500", f"{false_alarms('regression', 500, n_draws):.1%}"]
+    yield ["two classes", "500", f"{false_alarms('binary', 500, n_draws):.1%}"]
+    yield ["1% positives", "5,000", f"{false_alarms('binary', 5000, n_draws, shift=-5.1):.1%}"]
+    yield ["10 rows an entity", "1,000", f"{false_alarms('binary', 1000, n_draws, rows_an_entity=10):.1%}"]
+
+
 def cost_rows() -> Iterator[list[Any]]:
     from sklearn.metrics import roc_auc_score
 
@@ -90,6 +122,7 @@ def main() -> None:
     parser.add_argument("--draws", type=int, default=200)
     n_draws = parser.parse_args().draws
     suite.print_table(["Data", "Rows", f"Coverage in {n_draws} draws", "All within 90% to 99%"], coverage_rows(n_draws))
+    suite.print_table(["Two equally good models", "Rows", "One is called better"], false_alarm_rows(n_draws))
     suite.print_table(["Data", "Every figure and interval (s)", "One scikit-learn AUC (s)", "Ratio"], cost_rows())
 
 

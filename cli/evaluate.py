@@ -8,11 +8,18 @@ import typer
 
 from growboost.cli.common import ReadOption, progress
 
+AgainstOption = Annotated[
+    str | None, typer.Option(metavar="OTHER", help="Compare with another ONNX file, or with a column of scores.")
+]
+ByOption = Annotated[str | None, typer.Option(metavar="COL", help="Break the figures down by this column's values.")]
+
 
 def evaluate(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="An exported ONNX file.")],
     data: Annotated[str, typer.Argument(metavar="DATA", help="Rows with the model's columns and its target.")],
     importance: Annotated[bool, typer.Option("--importance", help="Add each column's permutation importance.")] = False,
+    against: AgainstOption = None,
+    by: ByOption = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the figures as JSON.")] = False,
     read: ReadOption = None,
 ) -> None:
@@ -22,6 +29,7 @@ def evaluate(
 
     Example:
       growboost evaluate model.onnx test.csv --importance
+      growboost evaluate model.onnx test.csv --against old.onnx --by region
     """
     from growboost.cli.text import print_figures
     from growboost.metrics.display import printable
@@ -33,7 +41,12 @@ def evaluate(
     table = open_table(data, ReadOptions.parse(read or []), schema=predictor.schema)
     with progress("Reading") as bar:
         evaluation = evaluate_table(
-            predictor, table, importance=importance, on_progress=lambda done, step: bar.update(done, label=step)
+            predictor,
+            table,
+            importance=importance,
+            against=against,
+            by=by,
+            on_progress=lambda done, step: bar.update(done, label=step),
         )
     if as_json:
         print(json.dumps(evaluation.figures, indent=2, allow_nan=False))

@@ -8,8 +8,6 @@ from typing import Annotated, Any
 
 import typer
 
-MAX_LISTED = 8
-
 
 def inspect(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A .growboost or ONNX file.")],
@@ -47,13 +45,16 @@ def inspect(
 def _summary(metadata: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     from growboost.models.graph.decision import Calibration
     from growboost.models.graph.metadata import read_schema, read_training
+    from growboost.models.wording import listed
 
     schema, training = read_schema(metadata), read_training(metadata)
     yield "Task", schema.task
     yield "Target", ", ".join(schema.targets)
     yield "Group", schema.group
     yield "Weight", schema.weight
-    yield "Classes", _listed(schema.classes)
+    yield "Entity", schema.entity
+    yield "Classes", listed(schema.classes, spell=str)
+    yield "Positive class", str(schema.classes[schema.positive]) if schema.task == "binary" else None
     yield "Outputs", ", ".join([*schema.outputs, *["probabilities"] * bool(schema.classes)])
     yield "Threshold", metadata["threshold"]
     yield "Calibration", metadata["calibration"] and Calibration(**metadata["calibration"])
@@ -69,13 +70,15 @@ def _summary(metadata: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     shown = [f"{name} {figure['value']:.4g}" for name, figure in figures if figure["value"] is not None]
     later = " and the ".join(key for key in ("threshold", "calibration") if metadata[key])
     yield "Validation", ", ".join(shown) + (f" (before the {later})" if shown and later else "")
-    yield "Left out", _listed([f"{name} ({reason})" for name, reason in schema.left_out.items()])
+    yield "Left out", listed((f"{name} ({reason})" for name, reason in schema.left_out.items()), spell=str)
     yield "Numbers as", metadata["input_dtype"] if schema.numeric else None
 
 
 def _usual(column: dict[str, Any]) -> str:
+    from growboost.models.wording import listed
+
     if column["type"] == "category":
-        return _listed(column["levels"])
+        return listed(column["levels"], spell=str)
     return " to ".join(_spell(value, column["type"]) for value in column["usual"] or ())
 
 
@@ -84,8 +87,3 @@ def _spell(value: float, column_type: str) -> str:
     if pattern is None or not -6e10 < value < 2.5e11:  # The years that Python can spell.
         return f"{value:.6g}"
     return (datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=value)).strftime(pattern)
-
-
-def _listed(items: Any) -> str:
-    rest = len(items) - MAX_LISTED
-    return ", ".join(map(str, items[:MAX_LISTED])) + (f" and {rest:,} more" if rest > 0 else "")

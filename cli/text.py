@@ -8,19 +8,18 @@ from typing import Any
 from rich.cells import cell_len
 
 from growboost.metrics import display
+from growboost.metrics.text_tables import importance_table, tabulate
 from growboost.models import Schema
 
 NOTE_WIDTH = 100
 
 
 def print_figures(figures: dict[str, Any], schema: Schema, *, heading: str, brief: bool = False) -> None:
-    """Print what `metrics.figures` returns. A `brief` account is a message: on stderr, with no table of classes."""
-    figures = display.with_names(figures, schema.targets, schema.quantiles, schema.classes)
-    tables = display.tabulate(figures)
-    if brief and "classes" in figures:
-        tables = tables[:1]
+    """Print what `metrics.figures` returns. A `brief` account is a message: on stderr, and with fewer tables."""
+    figures = display.with_names(figures, schema)
+    tables = list(tabulate(figures, brief=brief))
     if "importance" in figures:
-        tables.append(display.importance_table(figures["importance"]))
+        tables.append(importance_table(figures["importance"]))
     lines = [f"{heading}: {display.describe_rows(figures)}"]
     lines += [line for caveat in display.caveats(figures) for line in textwrap.wrap(caveat, NOTE_WIDTH)]
     for table in tables:

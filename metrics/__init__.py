@@ -8,10 +8,24 @@ A one-dimensional array stands for one column. A metric that the rows do not def
 is NaN, and None in `figures`.
 """
 
+from growboost.metrics.amounts import deviance
 from growboost.metrics.classification import accuracy, auc, log_loss, pr_auc
 from growboost.metrics.constant import best_constant
 from growboost.metrics.ranking import ndcg
 from growboost.metrics.regression import mae, pinball, r2, rmse
 from growboost.metrics.summary import figures
 
-__all__ = ["accuracy", "auc", "best_constant", "figures", "log_loss", "mae", "ndcg", "pinball", "pr_auc", "r2", "rmse"]
+__all__ = [
+    "accuracy",
+    "auc",
+    "best_constant",
+    "deviance",
+    "figures",
+    "log_loss",
+    "mae",
+    "ndcg",
+    "pinball",
+    "pr_auc",
+    "r2",
+    "rmse",
+]

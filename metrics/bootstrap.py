@@ -1,13 +1,16 @@
 """A bootstrap that passes over the rows once, however many samples it draws.
 
-Rows are dealt at random into blocks, and the blocks are resampled. Every metric here is a function of weighted sums,
-so its value on a sample follows from each block's sums. Up to `MAX_BLOCKS` rows, this is the textbook bootstrap.
+Rows, or whole entities, are dealt at random into blocks, and the blocks are resampled. Every metric here is a function
+of weighted sums, so its value on a sample follows from each block's sums. Up to `MAX_BLOCKS` rows, this is the textbook
+bootstrap.
 
 *Draws* are (1 + n_samples,) values of one metric: first on the rows as they are, then on each sample.
 """
 
 import functools
 import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
@@ -21,13 +24,35 @@ MAX_BLOCKS = 256
 MAX_CURVE_STEPS = 128
 
 
-class Bootstrap:
-    """Seeded samples of rows, or of queries, with their `weight`."""
+Draws = dict[str, np.ndarray]  # By metric name.
 
-    def __init__(self, n_rows: int, weight: np.ndarray | None, n_samples: int = N_SAMPLES) -> None:
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    """The `exact` tally of a score, and a `coarse` one for the rows as they are and for each sample."""
+
+    exact: Tally
+    coarse: Tally
+
+    def draws(self, metric: Callable[[Tally], np.ndarray]) -> np.ndarray:
+        """The first is exact; each sample's distance from it is that of the coarser curve."""
+        draws = metric(self.coarse)
+        return np.clip(draws - draws[0] + metric(self.exact), 0, 1)
+
+
+class Bootstrap:
+    """Seeded samples of rows, or of queries, with their `weight`. Those of one `entity` are drawn together."""
+
+    def __init__(
+        self, n_rows: int, weight: np.ndarray | None, n_samples: int = N_SAMPLES, entity: np.ndarray | None = None
+    ) -> None:
         self.weight = np.ones(n_rows) if weight is None else weight
-        self._n_blocks = min(max(n_rows, 1), MAX_BLOCKS)
-        self._block = np.random.default_rng(0).permutation(n_rows) % self._n_blocks
+        unit = np.arange(n_rows) if entity is None else np.unique(entity, return_inverse=True)[1]
+        self.n_units = int(unit.max(initial=-1)) + 1
+        self._n_blocks = min(max(self.n_units, 1), MAX_BLOCKS) if n_samples else 1
+        self._block = np.zeros(n_rows, np.intp)
+        if n_samples:
+            self._block = (np.random.default_rng(0).permutation(self.n_units) % self._n_blocks)[unit]
         self._counts = _block_counts(self._n_blocks, n_samples)
         self._total = self.sum(np.ones(n_rows))
 
@@ -38,28 +63,28 @@ class Bootstrap:
     def mean(self, values: np.ndarray) -> np.ndarray:
         return ratio(self.sum(values), self._total)
 
-    def shares(self, bins: np.ndarray, n_bins: int) -> np.ndarray:
-        """(n_bins, 1 + n_samples): draws of the share of the weight in each bin, given each row's bin."""
-        totals = np.bincount(bins * self._n_blocks + self._block, self.weight, n_bins * self._n_blocks)
-        return ratio(totals.reshape(n_bins, self._n_blocks) @ self._counts.T, self._total)
+    def totals(self, bins: np.ndarray, n_bins: int, values: np.ndarray | float = 1.0) -> np.ndarray:
+        """(n_bins, 1 + n_samples): draws of the weighted sum of the values in each bin, given each row's bin."""
+        totals = np.bincount(bins * self._n_blocks + self._block, values * self.weight, n_bins * self._n_blocks)
+        return totals.reshape(n_bins, self._n_blocks) @ self._counts.T
 
-    def areas(self, positive: np.ndarray, score: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Draws of AUC and of PR-AUC. The first is exact; each sample's distance from it is that of a coarser curve."""
-        sweep = Sweep.of(positive, score, self.weight)
+    def shares(self, bins: np.ndarray, n_bins: int) -> np.ndarray:
+        """As `totals`, of the share of the weight."""
+        return ratio(self.totals(bins, n_bins), self._total)
+
+    def curve(self, sweep: Sweep) -> Curve:
         # The curve loses least if its steps are spent where the classes alternate.
         has_positives, has_negatives = sweep.tally.positives > 0, sweep.tally.negatives > 0
         turns = sweep.starts[run_starts(has_positives, np.cumsum(has_positives & has_negatives), has_negatives)]
         cuts = turns[_thinned(len(turns))]
-        step = np.empty(len(score), dtype=np.intp)
-        step[sweep.order] = np.repeat(np.arange(len(cuts)), np.diff(cuts, append=len(score)))
-        shares = self.shares(2 * step + positive, 2 * len(cuts)).T
-        coarse = Tally(positives=shares[:, 1::2], negatives=shares[:, ::2])
-        return _recentre(coarse.auc(), sweep.tally.auc()), _recentre(coarse.pr_auc(), sweep.tally.pr_auc())
+        step, by_row = sweep.stretches(cuts), sweep.by_row
+        coarse = (self.totals(step, len(cuts), part).T for part in (by_row.positives, by_row.negatives))
+        return Curve(sweep.tally, Tally(*coarse))
 
     def interval(self, draws: np.ndarray) -> tuple[float, float]:
         """The percentile interval, over the samples that define the metric; NaN if there is nothing to resample."""
         samples = draws[1:][np.isfinite(draws[1:])]
-        if self._n_blocks < 2 or not len(samples):
+        if self._n_blocks < 2 or not len(samples) or not math.isfinite(draws[0]):
             return math.nan, math.nan
         tail = _tail_share(self._n_blocks)
         low, high = np.quantile(samples, [tail, 1 - tail])
@@ -80,10 +105,6 @@ def _thinned(n_turns: int) -> np.ndarray:
     """At most `MAX_CURVE_STEPS` ascending indices, closest together at the start, where precision moves most."""
     n_steps = min(n_turns, MAX_CURVE_STEPS)
     return np.arange(n_steps) + ((n_turns - n_steps) * np.linspace(0, 1, n_steps) ** 3).astype(int)
-
-
-def _recentre(draws: np.ndarray, exact: np.ndarray) -> np.ndarray:
-    return np.clip(draws - draws[0] + exact, 0, 1)
 
 
 def _tail_share(n_blocks: int) -> float:

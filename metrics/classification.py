@@ -1,4 +1,4 @@
-"""Metrics of class probabilities. With two classes, the second is the positive one."""
+"""Metrics of class probabilities. With two classes, `positive` is the index of the one that they are about."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -24,23 +24,25 @@ def auc(y: np.ndarray, scores: np.ndarray, weight: np.ndarray | None = None) -> 
     return float(average_defined(np.array([sweep.tally.auc() for sweep in _sweeps(y, scores, weight)])))
 
 
-def pr_auc(y: np.ndarray, scores: np.ndarray, weight: np.ndarray | None = None) -> float:
+def pr_auc(y: np.ndarray, scores: np.ndarray, weight: np.ndarray | None = None, positive: int = 1) -> float:
     """Average precision, over the same classes as `auc`."""
-    return float(average_defined(np.array([sweep.tally.pr_auc() for sweep in _sweeps(y, scores, weight)])))
+    return float(average_defined(np.array([sweep.tally.pr_auc() for sweep in _sweeps(y, scores, weight, positive)])))
 
 
 def class_indices(y: np.ndarray) -> np.ndarray:
     return np.asarray(y).reshape(-1).astype(np.intp, copy=False)
 
 
-def decide(scores: np.ndarray, threshold: float | None = None) -> np.ndarray:
+def decide(scores: np.ndarray, threshold: float | None = None, positive: int = 1) -> np.ndarray:
     """Each row's class: the likeliest, or the positive one where its probability reaches `threshold`."""
-    return scores.argmax(axis=1) if threshold is None else (scores[:, 1] >= threshold).astype(np.intp)
+    if threshold is None:
+        return scores.argmax(axis=1)
+    return np.where(scores[:, positive] >= threshold, positive, 1 - positive)
 
 
-def judged_classes(n_classes: int) -> range:
+def judged_classes(n_classes: int, positive: int) -> range:
     """The classes that precision, recall and the curves are about: the positive one of two, or else all."""
-    return range(1, 2) if n_classes == 2 else range(n_classes)
+    return range(positive, positive + 1) if n_classes == 2 else range(n_classes)
 
 
 def log_losses(y: np.ndarray, scores: np.ndarray) -> np.ndarray:
@@ -76,32 +78,51 @@ class Tally:
         outranking = self.positives.cumsum(axis=-1) - self.positives / 2
         return ratio(np.vecdot(outranking, self.negatives), self.positives.sum(axis=-1) * self.negatives.sum(axis=-1))
 
+    def ks(self) -> np.ndarray:
+        """Kolmogorov-Smirnov: the widest gap between the two classes' distributions of the score."""
+        return np.abs(self.recall() - self.false_positive_rate()).max(axis=-1)
+
     def pr_auc(self) -> np.ndarray:
         return ratio(np.nansum(self.precision() * self.positives, axis=-1), self.positives.sum(axis=-1))
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
-    """Rows in falling `order` of one class's score. Each run of equal scores, from `starts`, is one step of `tally`."""
+    """Rows in falling `order` of a score. Each run of equal scores, from `starts`, is one step of `tally`.
+
+    by_row: what each row adds to the tally before it is weighted, in the rows' own order
+    """
 
     order: np.ndarray
     starts: np.ndarray
     tally: Tally
+    by_row: Tally
 
     @classmethod
     def of(cls, positive: np.ndarray, score: np.ndarray, weight: np.ndarray | None) -> Self:
         """positive: (n_rows,) bool; score: (n_rows,)"""
+        return cls.of_amounts(positive, ~positive, score, weight)
+
+    @classmethod
+    def of_amounts(cls, found: np.ndarray, spent: np.ndarray, score: np.ndarray, weight: np.ndarray | None) -> Self:
+        """A row is `found` positives and `spent` negatives. With amounts and exposure, ROC is the Lorenz curve."""
         falling = -score
         order = np.argsort(falling)
         starts = run_starts(falling[order])
-        weights = np.ones(len(order)) if weight is None else weight[order]
-        positives = weights * positive[order]
-        return cls(order, starts, Tally(*(np.add.reduceat(part, starts) for part in (positives, weights - positives))))
+        parts = (part if weight is None else part * weight for part in (found, spent))
+        tally = Tally(*(np.add.reduceat(part[order].astype(np.float64, copy=False), starts) for part in parts))
+        return cls(order, starts, tally, Tally(found, spent))
+
+    def stretches(self, cuts: np.ndarray) -> np.ndarray:
+        """(n_rows,): the stretch that each row is in, where they start at the ascending places `cuts` of `order`."""
+        stretch = np.empty(len(self.order), dtype=np.intp)
+        stretch[self.order] = np.repeat(np.arange(len(cuts)), np.diff(cuts, append=len(self.order)))
+        return stretch
 
 
-def _sweeps(y: np.ndarray, scores: np.ndarray, weight: np.ndarray | None) -> Iterator[Sweep]:
+def _sweeps(y: np.ndarray, scores: np.ndarray, weight: np.ndarray | None, positive: int = 1) -> Iterator[Sweep]:
     actual = class_indices(y)
-    return (Sweep.of(actual == index, scores[:, index], weight) for index in judged_classes(scores.shape[1]))
+    return (Sweep.of(actual == index, scores[:, index], weight) for index in judged_classes(scores.shape[1], positive))
 
 
 def _true_probabilities(y: np.ndarray, scores: np.ndarray) -> np.ndarray:

@@ -9,9 +9,17 @@ from growboost.metrics.classification import class_indices
 
 
 def best_constant(
-    task: str, y: np.ndarray, weight: np.ndarray | None = None, n_classes: int = 0, quantiles: Sequence[float] = ()
+    task: str,
+    y: np.ndarray,
+    weight: np.ndarray | None = None,
+    n_classes: int = 0,
+    quantiles: Sequence[float] = (),
+    exposure: np.ndarray | None = None,
 ) -> tuple[float, ...]:
-    """(n_scores,): the classes' shares, the target's quantiles or the targets' means. For ranking, one tie."""
+    """(n_scores,): the classes' shares, the target's quantiles or the targets' means. For ranking, one tie.
+
+    With an `exposure`, the mean is that for one unit of it.
+    """
     if task == "ranking":
         return (0.0,)
     if task != "regression":
@@ -20,5 +28,5 @@ def best_constant(
     elif quantiles:
         constant = np.quantile(as_columns(y)[:, 0], quantiles, weights=weight, method="inverted_cdf")
     else:
-        constant = average(as_columns(y), weight)
+        constant = average(as_columns(y), weight) / (1 if exposure is None else average(exposure, weight))
     return tuple(constant.tolist())

@@ -19,11 +19,13 @@ def ndcg(y: np.ndarray, scores: np.ndarray, group: np.ndarray, k: int, weight: n
 class Queries:
     """Graded rows by query. Build it once to judge many sets of scores.
 
-    weight: (n_judged,) or None, for the queries that hold something relevant
+    Of the queries that hold something relevant:
+    weight:     (n_judged,) or None
+    first_rows: (n_judged,), where each begins
     """
 
     def __init__(self, y: np.ndarray, group: np.ndarray, weight: np.ndarray | None = None) -> None:
-        _, self._query, sizes = np.unique(group, return_inverse=True, return_counts=True)
+        _, first_rows, self._query, sizes = np.unique(group, return_index=True, return_inverse=True, return_counts=True)
         self.n_queries = len(sizes)
         grade = np.maximum(as_columns(y)[:, 0], 0)
         top = np.zeros(len(sizes))
@@ -32,6 +34,7 @@ class Queries:
         self._gain = np.exp2(grade - top[self._query]) - np.exp2(-top)[self._query]
         self._evaluated = np.bincount(self._query, self._gain, len(sizes)) > 0
         self.n_judged = int(self._evaluated.sum())
+        self.first_rows = first_rows[self._evaluated]
         self.weight = None if weight is None else (np.bincount(self._query, weight) / sizes)[self._evaluated]
         self._sorted_query = np.repeat(np.arange(len(sizes)), sizes)
         self._rank = np.arange(len(grade)) - (sizes.cumsum() - sizes)[self._sorted_query]

@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 import matplotlib.style
+import numpy as np
 from markupsafe import Markup
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_svg import FigureCanvasSVG
@@ -78,6 +79,20 @@ def new_axes(x_label: str = "", y_label: str = "", *, size: str = "half", height
         axis.set_major_locator(MaxNLocator(n_ticks, steps=[1, 2, 5, 10]))
         axis.set_major_formatter(Ticks())
     return axes
+
+
+def share_axes(x_label: str, y_label: str) -> Axes:
+    axes = new_axes(x_label, y_label)
+    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    axes.xaxis.set_major_formatter(Ticks(percent=True))
+    axes.yaxis.set_major_formatter(Ticks(percent=True))
+    return axes
+
+
+def draw_figures(axes: Axes, x: Sequence[float] | np.ndarray, figures: Sequence[dict], style: str = "o") -> None:
+    """Draw each figure's value, with whiskers over its interval."""
+    value, low, high = (np.array([figure[key] for figure in figures], float) for key in ("value", "low", "high"))
+    axes.errorbar(x, value, [value - low, high - value], fmt=style, color=MAIN, capsize=3, elinewidth=1.2)
 
 
 def name_rows(axes: Axes, names: Sequence[object], width: int) -> None:

@@ -1,15 +1,15 @@
-"""Charts of a classifier: ROC, precision-recall, calibration and the confusion matrix."""
+"""Charts of a classifier: ROC, precision-recall, gains, calibration and the confusion matrix."""
 
 from collections.abc import Iterator
 
 import numpy as np
-from matplotlib.axes import Axes
 from rich.cells import cell_len
 
 from growboost.metrics.averages import ratio
 from growboost.metrics.classification import Sweep, class_indices, decide, judged_classes
 from growboost.metrics.display import printable, share
 from growboost.models import Schema
+from growboost.report.band_charts import gains_chart, quantile_calibration
 from growboost.report.chart import (
     CHARACTER_WIDTH,
     INK,
@@ -20,11 +20,11 @@ from growboost.report.chart import (
     SHADES,
     WIDTHS,
     Chart,
-    Ticks,
     draw_diagonal,
     finish,
     name_rows,
     new_axes,
+    share_axes,
 )
 from growboost.report.groups import group_means
 from growboost.serve.analysis.evaluate import Evaluation
@@ -36,21 +36,22 @@ CURVE_POINTS = 160
 def class_charts(schema: Schema, evaluation: Evaluation) -> Iterator[Chart]:
     actual, scores, weight = class_indices(evaluation.rows.y), evaluation.scores, evaluation.rows.weight
     labels = [printable(label) for label in schema.classes]
-    decided = decide(scores, evaluation.figures.get("threshold"))
+    decided = decide(scores, evaluation.figures.get("threshold"), schema.positive)
     commonest = np.sort(np.argsort(-np.bincount(actual, minlength=len(labels)), kind="stable")[:MAX_CLASSES])
-    drawn = [int(index) for index in commonest if index in judged_classes(len(labels))]
+    drawn = [int(index) for index in commonest if index in judged_classes(len(labels), schema.positive)]
     yield from _curves(drawn, labels, actual, decided, evaluation)
     if len(labels) == 2:
-        yield _calibration(scores[:, 1], actual == 1, weight, "Predicted probability", "Actual rate")
+        yield gains_chart(evaluation.figures["gains"])
+        yield quantile_calibration(evaluation.figures["gains"])
     else:
-        yield _calibration(scores.max(axis=1), actual == decided, weight, "Highest probability", "Accuracy")
+        yield _calibration(scores.max(axis=1), actual == decided, weight)
     yield _confusion(commonest, labels, actual, decided, weight)
 
 
 def _curves(
     drawn: list[int], labels: list[str], actual: np.ndarray, decided: np.ndarray, evaluation: Evaluation
 ) -> Iterator[Chart]:
-    roc, precision_recall = _share_axes("False positive rate", "Recall"), _share_axes("Recall", "Precision")
+    roc, precision_recall = share_axes("False positive rate", "Recall"), share_axes("Recall", "Precision")
     weight, few = evaluation.rows.weight, len(drawn) <= len(PALETTE)
     for position, index in enumerate(drawn):
         tally = Sweep.of(actual == index, evaluation.scores[:, index], weight).tally
@@ -69,8 +70,10 @@ def _curves(
         legend = [(f"One line for {which} against the rest", MAIN)]
     draw_diagonal(roc)
     if len(labels) == 2:
-        used = Sweep.of(actual == 1, decided, weight).tally  # Its first step is the flagged rows, its last all rows.
-        if decided.any():
+        flagged = decided == drawn[0]
+        # Its first step is the flagged rows, its last all rows.
+        used = Sweep.of(actual == drawn[0], flagged.astype(float), weight).tally
+        if flagged.any():
             roc.plot(used.false_positive_rate()[0], used.recall()[0], "o", color=SECOND, markersize=8)
             precision_recall.plot(used.recall()[0], used.precision()[0], "o", color=SECOND, markersize=8)
             legend.append(("Threshold in use", SECOND))
@@ -81,10 +84,8 @@ def _curves(
     yield finish(precision_recall, "Precision and recall", caption, chance if len(labels) == 2 else legend)
 
 
-def _calibration(
-    probability: np.ndarray, happened: np.ndarray, weight: np.ndarray | None, x_label: str, y_label: str
-) -> Chart:
-    axes = _share_axes(x_label, y_label)
+def _calibration(probability: np.ndarray, happened: np.ndarray, weight: np.ndarray | None) -> Chart:
+    axes = share_axes("Highest probability", "Accuracy")
     means = group_means(probability, happened, weight)
     top = min(1, 1.15 * means.max(initial=0)) or 1
     draw_diagonal(axes, 0, top)
@@ -125,11 +126,3 @@ def _confusion(
     if len(shown) < len(labels):
         caption += f" Only the {len(shown)} commonest classes are drawn."
     return finish(axes, "Confusion matrix", caption)
-
-
-def _share_axes(x_label: str, y_label: str) -> Axes:
-    axes = new_axes(x_label, y_label)
-    axes.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
-    axes.xaxis.set_major_formatter(Ticks(percent=True))
-    axes.yaxis.set_major_formatter(Ticks(percent=True))
-    return axes

@@ -9,7 +9,8 @@ from matplotlib.axis import Axis
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import FuncFormatter, MultipleLocator, NullLocator
 
-from growboost.metrics.display import importance_table, number, printable, share
+from growboost.metrics.display import number, printable, share
+from growboost.metrics.text_tables import importance_table
 from growboost.report.chart import INK, MAIN, PALETTE, Chart, Ticks, finish, name_rows, new_axes
 from growboost.report.effects import Effect, column_effect
 from growboost.serve import Predictor
@@ -50,7 +51,8 @@ def _effect_chart(predictor: Predictor, effect: Effect) -> Chart:
     if len(schema.targets) > 1:
         scores = (scores - scores.mean(axis=0)) / predictor.training.spread
     label, names = _describe_scores(predictor)
-    drawn = [1] if len(schema.classes) == 2 else np.sort(np.argsort(-np.ptp(scores, axis=0))[:MAX_LINES]).tolist()
+    drawn = np.sort(np.argsort(-np.ptp(scores, axis=0))[:MAX_LINES]).tolist()
+    drawn = [schema.positive] if schema.task == "binary" else drawn
     caption = f"The {MAX_LINES} scores that move most." if len(names) > MAX_LINES else ""
     score_axis: Axis
     if column.type in ("category", "boolean") or len(effect.values) == 1:

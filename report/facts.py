@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from growboost.metrics.display import UNDEFINED, TextTable, count, drift_shares, metric_row, printable, share
+from growboost.metrics.display import UNDEFINED, count, drift_shares, printable, share
+from growboost.metrics.text_tables import TextTable, metric_row
 from growboost.models import Column, Model, Schema
 from growboost.report.model_charts import describe_size, kind_of
 from growboost.serve.scoring.drift import KINDS
@@ -35,6 +36,8 @@ def model_facts(model: Model) -> dict[str, str]:
         "multiclass": f"{len(schema.classes):,} classes",
         "ranking": f"Ranking within each {printable(schema.group or 'query')}",
     }[schema.task]
+    if schema.task == "binary":
+        task += f', of which "{printable(schema.classes[schema.positive])}" is the positive one'
     trained = f"{count(model.training.n_rows, 'row')}, {count(len(schema.columns), 'column')}"
     return {
         "Task": task,

@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from growboost.export.graph import build_graph
-from growboost.metrics.display import LABELS, count, share
+from growboost.metrics.catalog import label_of
+from growboost.metrics.display import count, share
 from growboost.models import History, Link, Member, Model, Network, Training
 from growboost.models.graph.decision import Decision
 from growboost.models.graph.tensors import Layout
@@ -65,8 +66,8 @@ def learner_parts(model: Model, member: Member, sample: LabelledRows) -> np.ndar
 
 
 def _growth(kind: str, histories: list[History], size: str) -> Chart:
-    by_stage, metric = histories[0].unit == "stage", histories[0].metric
-    axes = new_axes("Stage" if by_stage else "Leaves", LABELS.get(metric.replace(" ", "_"), metric), size=size)
+    by_stage, label = histories[0].unit == "stage", label_of(histories[0].metric)
+    axes = new_axes("Stage" if by_stage else "Leaves", label[:1].upper() + label[1:], size=size)
     count_along_x(axes)
     for history in histories:
         marker = "o" if len(history.steps) <= 12 else ""

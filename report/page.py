@@ -8,12 +8,13 @@ import jinja2
 from markupsafe import Markup
 
 from growboost.export import graph_bytes
-from growboost.metrics import display
+from growboost.metrics import display, text_tables
 from growboost.models import Model, atomic_output, check_output
 from growboost.report import facts
 from growboost.report.chart import chart_style
 from growboost.report.class_charts import class_charts
 from growboost.report.column_charts import effect_charts, importance_chart
+from growboost.report.effects import MIN_LEVEL_ROWS
 from growboost.report.model_charts import model_charts
 from growboost.report.rank_charts import rank_charts
 from growboost.report.snippet import snippet
@@ -28,18 +29,34 @@ SCORING_SECONDS = 4.0  # On one core.
 N_TILES = 4
 
 _TASK_CHARTS = {"regression": value_charts, "binary": class_charts, "multiclass": class_charts, "ranking": rank_charts}
-_TILE_METRICS = ("pinball", "interval_coverage", "rmse", "mae", "r2", "auc", "pr_auc", "log_loss", "accuracy")
+_TILE_METRICS = ("pinball", "interval_coverage", "rmse", "mae", "r2", "auc", "pr_auc", "log_loss", "ks", "accuracy")
+_AMOUNT_TILES = ("deviance", "gini", "actual_over_expected", "rmse")
 
 
 def write_report(
-    model: Model, table: Table, path: str | Path, *, on_progress: OnProgress = lambda done, step: None
+    model: Model,
+    table: Table,
+    path: str | Path,
+    *,
+    against: str | None = None,
+    by: str | None = None,
+    on_progress: OnProgress = lambda done, step: None,
 ) -> dict[str, Any]:
     """Write the page, and return its figures as `evaluate --json --importance` has them."""
     check_output(path, table.files, "page")
     predictor, schema = Predictor(graph_bytes(model), device="cpu"), model.schema
     affordable = min(affordable_rows(predictor, SCORING_SECONDS), storable_rows(predictor))
     sample_rows = min(max(affordable, MIN_SAMPLE_ROWS), MAX_SAMPLE_ROWS)
-    evaluation = evaluate_table(predictor, table, importance=True, sample_rows=sample_rows, on_progress=on_progress)
+    evaluation = evaluate_table(
+        predictor,
+        table,
+        importance=True,
+        against=against,
+        by=by,
+        fewest_segment_rows=MIN_LEVEL_ROWS,
+        sample_rows=sample_rows,
+        on_progress=on_progress,
+    )
     figures, sample = evaluation.figures, evaluation.rows
 
     on_progress(0.0, "Drawing")
@@ -60,10 +77,12 @@ def write_report(
         caveats=display.caveats(figures),
         validation=facts.validation_result(model),
         in_sample=figures["in_sample"],
+        conclusion=text_tables.conclusion(figures) if against else "",
+        verdict=figures["comparison"]["verdict"] if against else "",
         tiles=_tiles(figures),
-        tables=display.tabulate(figures),
+        tables=list(text_tables.tabulate(figures)),
         charts=charts,
-        importance=display.importance_table(figures["importance"]),
+        importance=text_tables.importance_table(figures["importance"]),
         drift=facts.drift_table(schema, figures),
         inputs=facts.inputs_table(schema),
         left_out=facts.left_out_table(schema),
@@ -82,8 +101,9 @@ def _sampled_from(figures: dict[str, Any]) -> str:
 
 def _tiles(figures: dict[str, Any]) -> list[tuple[str, ...]]:
     metrics = figures["metrics"]
-    names = [name for name in _TILE_METRICS if name in metrics] or list(metrics)
-    return [display.metric_row(name, metrics[name]) for name in names[:N_TILES]]
+    wanted = _AMOUNT_TILES if next(iter(metrics)) == "deviance" else _TILE_METRICS
+    names = [name for name in wanted if name in metrics] or list(metrics)
+    return [text_tables.metric_row(name, metrics[name]) for name in names[:N_TILES]]
 
 
 def _template() -> jinja2.Template:

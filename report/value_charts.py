@@ -1,4 +1,4 @@
-"""Charts of a regression: predicted against actual, residuals, and the coverage of quantiles."""
+"""Charts of a regression: predicted against actual, residuals, lift, and the coverage of quantiles."""
 
 from collections.abc import Iterator
 
@@ -8,6 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from growboost.metrics.display import printable
 from growboost.models import Schema
+from growboost.report.band_charts import lift_chart, lorenz_chart
 from growboost.report.chart import (
     MAIN,
     MUTED,
@@ -16,6 +17,7 @@ from growboost.report.chart import (
     Chart,
     Ticks,
     draw_diagonal,
+    draw_figures,
     finish,
     new_axes,
 )
@@ -38,6 +40,9 @@ def value_charts(schema: Schema, evaluation: Evaluation) -> Iterator[Chart]:
     for suffix, actual, predicted in subjects:
         yield _against_actual(suffix, actual, predicted, weight)
         yield _residuals(suffix, actual - predicted, weight)
+    if bands := evaluation.figures.get("lift"):
+        yield lift_chart(bands)
+        yield lorenz_chart(bands, "exposure" if evaluation.figures["by_exposure"] else "rows")
 
 
 def _against_actual(suffix: str, actual: np.ndarray, predicted: np.ndarray, weight: np.ndarray | None) -> Chart:
@@ -64,9 +69,8 @@ def _residuals(suffix: str, missed: np.ndarray, weight: np.ndarray | None) -> Ch
 
 def _coverage(levels: tuple[float, ...], parts: list[dict]) -> Chart:
     axes = new_axes("Quantile", "Rows at or below it")
-    value, low, high = (np.array([part["coverage"][key] for part in parts], float) for key in ("value", "low", "high"))
     draw_diagonal(axes)
-    axes.errorbar(levels, value, [value - low, high - value], fmt="o", color=MAIN, capsize=4, elinewidth=1.5)
+    draw_figures(axes, levels, [part["coverage"] for part in parts])
     axes.yaxis.set_major_formatter(Ticks(percent=True))
     legend = [("Observed, with its interval", MAIN), ("Promised", MUTED)]
     return finish(axes, "Quantile coverage", "Each quantile should lie above its own share of the rows.", legend)

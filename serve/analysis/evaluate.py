@@ -1,4 +1,4 @@
-"""Judging an exported model on a labelled table, which is read once, a chunk at a time."""
+"""Judging an exported model on a labelled table, which is read a chunk at a time."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -7,11 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from growboost import metrics
 from growboost.metrics.display import with_names
+from growboost.metrics.summary import summarise
 from growboost.models import InputError, Schema
+from growboost.serve.analysis.columns import has_entities, read_entities
 from growboost.serve.analysis.importance import permutation_importance, rows_needed
+from growboost.serve.analysis.rival import compare_with, find_rival
 from growboost.serve.analysis.sample import LabelledRows, Sampler
+from growboost.serve.analysis.segments import read_segments, segment_figures
 from growboost.serve.scoring.drift import DriftCounter
 from growboost.serve.scoring.predictor import Predictor
 from growboost.tables import Table, conform, fingerprint, read_truth, to_inputs
@@ -36,11 +39,22 @@ def evaluate_table(
     table: Table,
     *,
     importance: bool = False,
+    against: str | None = None,
+    by: str | None = None,
+    fewest_segment_rows: int = 1,
     sample_rows: int | None = None,
     on_progress: OnProgress = lambda done, step: None,
 ) -> Evaluation:
-    """Judge the model on every row that has a target, or on a sample of at most `sample_rows` of them."""
+    """Judge the model on every row that has a target, or on a sample of at most `sample_rows` of them.
+
+    against: another ONNX file, or a column of scores, to compare the model with
+    by:      a column to break the figures down by
+    Each of these reads the table once more.
+    """
     schema, drift = predictor.schema, DriftCounter(predictor.schema)
+    rival = None if against is None else find_rival(against, table, schema)
+    by = None if by is None else table.find(by)
+    entity = schema.entity if has_entities(table, schema) else None
     sampler = Sampler(max(sample_rows or 0, rows_needed(predictor) if importance else 0))
     scored: list[tuple[LabelledRows, np.ndarray]] = []
     n_known = 0
@@ -52,7 +66,8 @@ def evaluate_table(
             features, truth = conform(chunk, schema.columns), read_truth(chunk, schema)
             inputs = to_inputs(features, schema)
             drift.update(*inputs)
-            examples = LabelledRows.of(*inputs, truth, chunk.first_row)
+            entities = None if entity is None else read_entities(chunk, entity)
+            examples = LabelledRows.of(*inputs, truth, chunk.first_row, entities)
             n_known += len(examples)
             sampler.add(examples)
             if sample_rows is None:
@@ -70,20 +85,20 @@ def evaluate_table(
         scores = predictor.scores(rows.numeric, rows.categorical)
     _check_judgeable(rows, schema, table)
 
-    figures = metrics.figures(
-        schema.task,
-        rows.y,
-        scores,
-        weight=rows.weight,
-        group=rows.group,
-        baseline=predictor.training.baseline,
-        quantiles=schema.quantiles,
-        threshold=predictor.threshold,
-    )
-    figures = with_names(figures, schema.targets, schema.quantiles, schema.classes)
+    outcomes, baseline, threshold = rows.outcomes(schema), predictor.training.baseline, predictor.threshold
+    figures = with_names(summarise(outcomes, scores, baseline, threshold), schema)
     figures |= {"table_rows": drift.n_rows, "rows_without_target": drift.n_rows - n_known}
     figures |= {"in_sample": identifier == predictor.training.fingerprint, "drift": drift.counts}
     figures["in_calibration"] = identifier == calibrated_on.get("fingerprint")
+    if entity != schema.entity:
+        figures["entities_missing"] = schema.entity
+    if rival is not None:
+        on_progress(0.0, "Comparing")
+        figures |= compare_with(rival, predictor, table, rows.position, outcomes, scores)
+    if by is not None:
+        on_progress(0.0, "Dividing")
+        segments = read_segments(table, by, rows.position, fewest_segment_rows)
+        figures |= {"segmented_by": by, "segments": segment_figures(segments, outcomes, scores, baseline, threshold)}
     if importance:
         figures["importance"] = permutation_importance(predictor, sample, lambda done: on_progress(done, "Shuffling"))
     return Evaluation(figures, rows, scores)

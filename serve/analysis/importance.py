@@ -33,16 +33,16 @@ def permutation_importance(
     """
     columns, random = predictor.schema.columns, np.random.default_rng(0)
     sample = sample.head(rows_needed(predictor))
-    metric, error = _error_measure(predictor)
     losses = np.empty((N_ROUNDS, len(columns)))
     for number, rows in enumerate(_rounds(sample, rows_needed(predictor) // N_ROUNDS)):
         inputs = rows.numeric.copy(), rows.categorical.copy()
-        intact = error(rows, predictor.scores(*inputs))
+        metric, error = _error_measure(predictor, rows)
+        intact = error(predictor.scores(*inputs))
         order = random.permutation(len(rows))
         for index, values in enumerate([*inputs[0].T, *inputs[1].T]):
             original = values.copy()
             values[:] = original[order]
-            losses[number, index] = error(rows, predictor.scores(*inputs)) - intact
+            losses[number, index] = error(predictor.scores(*inputs)) - intact
             values[:] = original
             on_progress((number * len(columns) + index + 1) / losses.size)
     means = average_defined(losses)
@@ -60,16 +60,10 @@ def _rounds(sample: LabelledRows, n_rows: int) -> Iterator[LabelledRows]:
         yield sample[np.searchsorted(sample.group, sample.group[start]) :].head(n_rows)
 
 
-def _error_measure(predictor: Predictor) -> tuple[str, Callable[[LabelledRows, np.ndarray], float]]:
-    """The task's main metric, by name and as an error: lower is better."""
-    schema = predictor.schema
-    if schema.task == "ranking":
-        return "ndcg@10", lambda rows, scores: -metrics.ndcg(rows.y, scores, rows.group, 10, rows.weight)
-    if schema.classes:
-        return "log_loss", lambda rows, scores: metrics.log_loss(rows.y, scores, rows.weight)
-    if schema.quantiles:
-        return "pinball", lambda rows, scores: metrics.pinball(rows.y, scores, rows.weight, schema.quantiles)
-    if len(schema.targets) == 1:
-        return "rmse", lambda rows, scores: metrics.rmse(rows.y, scores, rows.weight)
+def _error_measure(predictor: Predictor, rows: LabelledRows) -> tuple[str, Callable[[np.ndarray], float]]:
+    """The task's main metric, by name and as a function of these rows' scores for which lower is better."""
+    if len(predictor.schema.targets) == 1:
+        outcomes = rows.outcomes(predictor.schema)
+        return outcomes.main, outcomes.error
     spread = np.array(predictor.training.spread)  # Otherwise the target with the largest numbers would decide alone.
-    return "scaled_rmse", lambda rows, scores: metrics.rmse(rows.y / spread, scores / spread, rows.weight)
+    return "scaled_rmse", lambda scores: metrics.rmse(rows.y / spread, scores / spread, rows.weight)

@@ -8,6 +8,8 @@ from typing import Self
 import numpy as np
 import polars as pl
 
+from growboost.metrics.outcomes import Outcomes
+from growboost.models import Schema
 from growboost.serve.scoring.predictor import Predictor
 from growboost.tables import Labels
 
@@ -21,6 +23,7 @@ class LabelledRows:
     position: (n_rows,) int64, each row's number in its table
     group:    (n_rows,) uint64, a hash of the row's query id, or of its position where there are no queries.
               So rows in order of `group` are in random order, with each query's rows together.
+    entity:   (n_rows,) uint64, a hash of the row's entity, or None
     """
 
     numeric: np.ndarray
@@ -29,12 +32,21 @@ class LabelledRows:
     weight: np.ndarray | None
     position: np.ndarray
     group: np.ndarray
+    entity: np.ndarray | None = None
 
     @classmethod
-    def of(cls, numeric: np.ndarray, categorical: np.ndarray, truth: Labels, first_row: int) -> Self:
+    def of(
+        cls,
+        numeric: np.ndarray,
+        categorical: np.ndarray,
+        truth: Labels,
+        first_row: int,
+        entity: np.ndarray | None = None,
+    ) -> Self:
         position = first_row + np.flatnonzero(truth.known)
         group = (pl.Series(position) if truth.group is None else truth.group).hash(0).to_numpy()
-        return cls(numeric[truth.known], categorical[truth.known], truth.y, truth.weight, position, group)
+        entity = None if entity is None else entity[truth.known]
+        return cls(numeric[truth.known], categorical[truth.known], truth.y, truth.weight, position, group, entity)
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
@@ -46,6 +58,17 @@ class LabelledRows:
 
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
         return type(self)(*(None if array is None else array[rows] for array in vars(self).values()))  # type: ignore[arg-type]
+
+    def outcomes(self, schema: Schema) -> Outcomes:
+        return Outcomes.of(
+            schema.task,
+            self.y,
+            weight=self.weight,
+            group=self.group,
+            entity=self.entity,
+            quantiles=schema.quantiles,
+            positive=schema.positive,
+        )
 
     def without_features(self) -> Self:
         return replace(self, numeric=np.empty((len(self), 0)), categorical=np.empty((len(self), 0), object))

@@ -35,6 +35,8 @@ def test_binary_figures_follow_the_threshold_and_the_weights():
         "accuracy": reference.accuracy_score(y, flagged, **weighted),
         "brier": reference.brier_score_loss(y, scores[:, 1], **weighted),
         "auc": reference.roc_auc_score(y, scores[:, 1], **weighted),
+        "gini": 2 * reference.roc_auc_score(y, scores[:, 1], **weighted) - 1,
+        "ks": np.abs(np.subtract(*reference.roc_curve(y, scores[:, 1], **weighted)[:2])).max(),
         "pr_auc": reference.average_precision_score(y, scores[:, 1], **weighted),
         "precision": reference.precision_score(y, flagged, **weighted),
         "recall": reference.recall_score(y, flagged, **weighted),
@@ -51,6 +53,22 @@ def test_binary_figures_follow_the_threshold_and_the_weights():
         expected = reference.precision_recall_fscore_support(y, flagged, average="binary", **weighted)[:3]
         assert (row["precision"], row["recall"], row["f1"]) == approx(expected)
         assert row["flagged"] == approx(np.average(flagged, weights=weight))
+
+
+def test_the_first_class_as_the_positive_one_gives_the_figures_of_swapped_classes():
+    y, scores, weight = classified(500, 2, shift=2)
+    first = metrics.figures("binary", y, scores, weight=weight, threshold=0.2, positive=0)
+    swapped = metrics.figures("binary", 1 - y, scores[:, ::-1], weight=weight, threshold=0.2)
+    assert all(first["metrics"][name] == approx(figure) for name, figure in swapped["metrics"].items())
+    assert (first["thresholds"], first["gains"]) == (swapped["thresholds"], swapped["gains"])
+
+
+def test_copies_of_an_entity_s_row_do_not_narrow_the_intervals():
+    y, scores, _ = classified(300, 2)
+    once, entity = metrics.figures("binary", y, scores), np.tile(np.arange(300), 9)
+    copied = metrics.figures("binary", y[entity], scores[entity], entity=entity)
+    assert copied["entities"] == 300
+    assert all(copied["metrics"][name] == approx(figure) for name, figure in once["metrics"].items())
 
 
 def test_a_rare_class_gets_thresholds_that_flag_something():

@@ -25,7 +25,7 @@ FOREST = {"Forest error by number of leaves"}
 CLASSES = {"ROC curve", "Precision and recall", "Calibration", "Confusion matrix"}
 CASES = {
     "regression": ({"n_dates": 1, "weight": "w"}, GROWNET | {"Predicted against actual", "Residuals"}),
-    "forest": ({"task": "binary", "members": ("rgf",)}, FOREST | CLASSES),
+    "forest": ({"task": "binary", "members": ("rgf",), "positive": 0}, FOREST | CLASSES | {"Gains"}),
     "blend": ({"task": "multiclass", "members": ("grownet", "rgf")}, GROWNET | FOREST | CLASSES | {"Members' weights"}),
     "quantile bag": ({"quantiles": (0.1, 0.9), "members": ("grownet",) * 2}, GROWNET | {"Quantile coverage"}),
     "targets": ({"targets": ("a", "b")}, GROWNET | {"Residuals: a", "Predicted against actual: b"}),
@@ -82,6 +82,23 @@ def test_one_row_is_enough(case, render):
     model = small_model(**CASES[case][0])
     frame = labelled_frame(model, 100)[0].sort("y").tail(1)
     assert CASES[case][1] <= chart_titles(render(model, frame))
+
+
+def test_amounts_are_compared_and_divided_and_no_rare_text_names_a_segment(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    model = small_model(link="exp")
+    save_model(model, "model.growboost")
+    frame, scores = labelled_frame(model, 400)
+    notes = ["Ann Example, 1 High Street"] + ["she called about her divorce"] * 4 + ["north"] * 395
+    frame.with_columns(y=np.random.default_rng(0).poisson(scores[:, 0]), old=50.0, note=pl.Series(notes)).write_csv(
+        "rows.csv"
+    )
+    cli("report", "model.growboost", "rows.csv", "--against", "old", "--by", "note")
+    page = html.unescape((tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert {"Lift by decile", "Lorenz curve"} <= chart_titles(page)
+    assert 'This model is better than "old"' in page
+    assert "Ann Example" not in page and "divorce" not in page
+    assert all(start in [row[:2] for row in table_rows(page)] for start in (["north", "395"], ["(other)", "5"]))
 
 
 def test_a_model_with_no_learner_and_no_history_has_a_report(render):

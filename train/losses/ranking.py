@@ -11,12 +11,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from growboost.metrics import ranking
+from growboost.metrics.catalog import MAIN_DEPTH as CUTOFF
+from growboost.metrics.catalog import error_name, main_metric
 from growboost.train.losses.base import Loss
 from growboost.train.losses.regression import PoissonLoss
 
 # The columns of a ranking label. GAIN is 2^grade - 1 over the query's ideal DCG; PLACE counts within the query.
 GRADE, GAIN, PLACE, SIZE = range(4)
-CUTOFF = 10
 MAX_GRADE = 1000
 
 
@@ -38,7 +40,7 @@ class Queries:
 
 
 class RankingLoss(Loss):
-    metric = f"1 - NDCG@{CUTOFF}"
+    metric = error_name(main_metric("ranking"))
     needs = f"whole grades from 0 to {MAX_GRADE}"
 
     def accepts(self, y: np.ndarray) -> np.ndarray:
@@ -55,14 +57,14 @@ class RankingLoss(Loss):
 
     def errors(self, raw: Tensor, y: Tensor, weight: Tensor) -> Tensor:
         """One less the NDCG of each query that has something relevant, or a zero if none has."""
-        place, weight = y[:, PLACE].cpu(), weight.cpu()
-        query = (place == 0).cumsum(0) - 1
-        order = torch.from_numpy(np.lexsort((-raw[:, 0].cpu().numpy(), query.numpy())))
-        gain = y[:, GAIN].cpu()[order]
-        ndcg = torch.bincount(query, gain / torch.log2(place + 2) * (place < CUTOFF))
-        weight = weight[place == 0]
-        counted = (torch.bincount(query, gain) > 0) & (weight > 0)
-        return (1 - ndcg[counted]) * weight[counted] / weight[counted].mean() if counted.any() else torch.zeros(1)
+        grade, place = y[:, [GRADE, PLACE]].cpu().numpy().T
+        queries = ranking.Queries(grade, np.cumsum(place == 0), weight.cpu().numpy())
+        assert queries.weight is not None
+        counted = queries.weight > 0
+        if not counted.any():
+            return torch.zeros(1)
+        errors = (1 - queries.ndcg(raw.cpu().numpy(), CUTOFF)[:, -1]) * queries.weight / queries.weight[counted].mean()
+        return torch.from_numpy(errors[counted]).to(raw.dtype)
 
     def queries(self, y: Tensor) -> Queries:
         # A CUDA graph needs one shape for every batch. The CPU can take each batch's own.

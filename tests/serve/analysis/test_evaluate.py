@@ -1,5 +1,6 @@
 import dataclasses
 import json
+import re
 import subprocess
 import sys
 
@@ -14,22 +15,11 @@ from pytest import approx
 from rich.cells import cell_len
 from sklearn import metrics as reference
 
-from growboost.export import export_onnx, graph_bytes
+from growboost.export import graph_bytes
 from growboost.serve import Predictor
 from growboost.serve.analysis.evaluate import evaluate_table
 from growboost.serve.analysis.sample import LabelledRows, Sampler
 from growboost.tables import as_table
-
-
-@pytest.fixture
-def evaluate(cli, tmp_path):
-    def run(model, frame, *options, fails=False, **export):
-        export_onnx(model, tmp_path / "model.onnx", **export)
-        frame.write_parquet(tmp_path / "rows.parquet")
-        outcome = cli("evaluate", tmp_path / "model.onnx", tmp_path / "rows.parquet", *options, fails=fails)
-        return json.loads(outcome.out, parse_constant=pytest.fail) if "--json" in options else outcome
-
-    return run
 
 
 def test_weighted_figures_over_many_chunks_leave_out_rows_with_no_target(evaluate, monkeypatch):
@@ -46,14 +36,17 @@ def test_weighted_figures_over_many_chunks_leave_out_rows_with_no_target(evaluat
             assert part["rmse"][key] == approx(expected, rel=1e-5)
 
 
-def test_the_exported_threshold_decides_the_labels(evaluate, tmp_path):
-    model = make_model("binary")
+@pytest.mark.parametrize(("positive", "label"), [(0, "no"), (1, "yes")])
+def test_the_exported_threshold_decides_the_labels(evaluate, cli, tmp_path, positive, label):
+    model = make_model("binary", positive=positive)
     frame, scores = labelled_frame(model, 500)
-    threshold = round(float(np.quantile(scores[:, 1], 0.9)), 3)
+    threshold = round(float(np.quantile(scores[:, positive], 0.9)), 3)
     figures = evaluate(model, frame, "--json", threshold=threshold, inputs="named")
     labels = Predictor(tmp_path / "model.onnx").predict(frame)
-    assert (figures["threshold"], figures["positive_class"]) == (threshold, "yes")
-    assert figures["metrics"]["recall"]["value"] == approx(reference.recall_score(frame["y"], labels, pos_label="yes"))
+    assert (figures["threshold"], figures["positive_class"]) == (threshold, label)
+    assert figures["metrics"]["recall"]["value"] == approx(reference.recall_score(frame["y"], labels, pos_label=label))
+    assert np.mean(labels == label) == approx(0.1, abs=0.02)
+    assert re.search(f"Positive class +{label}", cli("inspect", tmp_path / "model.onnx").out)
     assert f"> {threshold} " in evaluate(model, frame, threshold=threshold).out
 
 
@@ -67,13 +60,36 @@ def test_interleaved_queries_are_judged_whole_across_chunks(evaluate, monkeypatc
     assert (figures["queries"], figures["metrics"]["ndcg@5"]["value"]) == (len(queries), approx(expected))
 
 
+def test_intervals_resample_entities_where_the_table_names_them(evaluate, monkeypatch):
+    monkeypatch.setattr("growboost.tables.core.table.CHUNK_VALUES", 4000)
+    model = make_model(entity="person")
+    frame = pl.concat([labelled_frame(model, 150)[0].with_row_index("person")] * 9)
+    whole, single = (evaluate(model, rows, "--json") for rows in (frame, frame.drop("person")))
+    widths = [figures["metrics"]["mae"]["high"] - figures["metrics"]["mae"]["low"] for figures in (whole, single)]
+    assert whole["entities"] == 150 and widths[0] / widths[1] == approx(3, rel=0.25)
+    assert 'no column "person"' in evaluate(model, frame.drop("person")).out
+
+
 def test_the_training_table_is_in_sample_in_any_format_and_order(cli, tmp_path):
     frame = labelled_frame(make_model(), 300)[0].with_columns(pl.when(pl.int_range(300) > 3).then("y"))
     frame.write_csv(tmp_path / "train.csv")
     frame.reverse().write_parquet(tmp_path / "same.parquet")
     frame.with_columns(pl.col("x0") + 1).write_csv(tmp_path / "other.csv")
     model, graph = tmp_path / "model.growboost", tmp_path / "model.onnx"
-    cli("train", tmp_path / "train.csv", "--target", "y", "--set", "n_stages=1", "--device", "cpu", "-o", model)
+    cli(
+        "train",
+        tmp_path / "train.csv",
+        "--target",
+        "y",
+        "--model",
+        "grownet",
+        "--set",
+        "n_stages=1",
+        "--device",
+        "cpu",
+        "-o",
+        model,
+    )
     cli("export", model, "-o", graph)
     assert "In-sample" in cli("evaluate", graph, tmp_path / "same.parquet").out
     assert "In-sample" not in cli("evaluate", graph, tmp_path / "other.csv").out

@@ -1,0 +1,110 @@
+"""What a model is compared with: another ONNX file, or a column of scores from any model."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from growboost.metrics.comparison import compare
+from growboost.metrics.outcomes import Outcomes
+from growboost.models import Column, InputError, Schema
+from growboost.models.wording import listed
+from growboost.serve.analysis.columns import chunks_with
+from growboost.serve.scoring.predictor import Predictor
+from growboost.tables import Table, conform, fingerprint, to_inputs
+from growboost.tables.columns.conform import doubles
+from growboost.tables.core.table import BadValue
+from growboost.tables.parsing.categories import spell
+
+
+@dataclass(frozen=True, eq=False)
+class Rival:
+    """A column of the table that is called `name`, or else the `predictor` in a file of that name."""
+
+    name: str
+    predictor: Predictor | None = None
+
+
+def find_rival(other: str, table: Table, schema: Schema) -> Rival:
+    """Refuse, before any row is read, what cannot be compared with a model of this schema."""
+    if other not in table.columns and (other.lower().endswith(".onnx") or Path(other).is_file()):
+        rival = Predictor(other)
+        if _predicts(rival.schema) != _predicts(schema):
+            raise InputError(
+                f"{other} predicts {_describe(rival.schema)}, and the model predicts {_describe(schema)}; "
+                "compare two models of the same thing."
+            )
+        table.match(column.name for column in rival.schema.columns)
+        return Rival(Path(other).name, rival)
+    name = table.find(other)
+    if len(schema.classes) > 2 or len(schema.outputs) > 1:
+        raise InputError(
+            f"The model gives each row {len(schema.classes or schema.outputs):,} scores, and column {name!r} holds "
+            "one; compare it with another ONNX file."
+        )
+    return Rival(name)
+
+
+def compare_with(
+    rival: Rival, predictor: Predictor, table: Table, positions: np.ndarray, outcomes: Outcomes, scores: np.ndarray
+) -> dict[str, Any]:
+    """Return what `compare` does, for the rows whose ascending numbers are `positions`."""
+    threshold, in_sample = predictor.threshold, False
+    if rival.predictor is None:
+        other_scores = _read_scores(table, rival.name, positions)
+    else:
+        other_scores, in_sample = _score(rival.predictor, table, positions)
+        other_scores, threshold = _in_our_classes(rival.predictor, other_scores, predictor.schema)
+    result = compare(outcomes, scores, predictor.threshold, other_scores, threshold)
+    result["comparison"] |= {"name": rival.name, "in_sample": in_sample}
+    return result
+
+
+def _predicts(schema: Schema) -> tuple[object, ...]:
+    return schema.task, schema.targets, schema.quantiles, set(map(spell, schema.classes))
+
+
+def _describe(schema: Schema) -> str:
+    kinds = f"classes {listed(schema.classes)}" if schema.classes else f"quantiles {listed(schema.quantiles)}"
+    return f"{listed(schema.targets)} ({kinds if schema.classes or schema.quantiles else schema.task})"
+
+
+def _read_scores(table: Table, name: str, positions: np.ndarray) -> np.ndarray:
+    parts = []
+    for chunk, rows in chunks_with(table, positions):
+        scores = doubles(chunk, chunk.frame.get_column(name), Column(name, "number")).to_numpy()
+        wrong = np.zeros(len(chunk), bool)
+        wrong[rows] = ~np.isfinite(scores[rows])
+        if wrong.any():
+            fault = BadValue(pl.Series(wrong), "but a comparison needs each row's score", "fill or remove that row")
+            raise chunk.refusal(chunk.verbatim([name])[name], fault)
+        parts.append(scores[rows])
+    return np.concatenate(parts)[:, None]
+
+
+def _score(rival: Predictor, table: Table, positions: np.ndarray) -> tuple[np.ndarray, bool]:
+    """Return the rival's scores, and whether this is its training table."""
+    parts = []
+
+    def score_and_pass_on(features: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
+        numeric, categorical = to_inputs(features, rival.schema)
+        parts.append(rival.scores(numeric[rows], categorical[rows]))
+        return features
+
+    identifier = fingerprint(
+        score_and_pass_on(conform(chunk, rival.schema.columns), rows) for chunk, rows in chunks_with(table, positions)
+    )
+    return np.concatenate(parts), identifier == rival.training.fingerprint
+
+
+def _in_our_classes(rival: Predictor, scores: np.ndarray, schema: Schema) -> tuple[np.ndarray, float | None]:
+    """The rival's probabilities in the order of our classes, and its threshold as one on our positive class."""
+    if not schema.classes:
+        return scores, None
+    places = {spell(label): index for index, label in enumerate(rival.schema.classes)}
+    order = [places[spell(label)] for label in schema.classes]
+    if rival.threshold is None or order[schema.positive] == rival.schema.positive:
+        return scores[:, order], rival.threshold
+    return scores[:, order], 1 - rival.threshold
