@@ -2,7 +2,6 @@
 
 Each round sends 20,000 one-row requests over 32 loopback connections, one in ten malformed, to a default GrowNet.
 Every reply is checked afterwards. The figures are medians over the rounds, which alternate between the two servers.
-Our scoring routes skip Starlette's middleware and router, and the empty handler does not.
 """
 
 import asyncio

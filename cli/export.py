@@ -22,6 +22,9 @@ def export(
     triton: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write the model into this Triton model repository.")
     ] = None,
+    mlflow: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write the model into this folder as an MLflow model.")
+    ] = None,
     threshold: Annotated[
         float | None, typer.Option(metavar="P", help="Predict the positive class from this probability on.")
     ] = None,
@@ -48,13 +51,23 @@ def export(
     fitted = load_trainer_file(model)
     table = None if calibrate is None else open_table(calibrate, ReadOptions.parse(read or []), schema=fitted.schema)
     decision = export_onnx(
-        fitted, output, inputs=inputs, input_dtype=input_dtype, triton=triton, threshold=threshold, calibrate=table
+        fitted,
+        output,
+        inputs=inputs,
+        input_dtype=input_dtype,
+        triton=triton,
+        mlflow=mlflow,
+        threshold=threshold,
+        calibrate=table,
     )
     if decision.calibrated_on:
         say(" ".join([f"Calibrated: {decision.calibration}.", *caveats(decision.calibrated_on)]))
     if decision.threshold is not None:
-        say(f"The prediction is {fitted.schema.classes[1]!r} where its probability is at least {decision.threshold:g}.")
+        positive = fitted.schema.classes[fitted.schema.positive]
+        say(f"The prediction is {positive!r} where its probability is at least {decision.threshold:g}.")
     say(f"Wrote {output} ({output.stat().st_size / 1000:,.0f} kB), which gives the trainer's scores on the probe rows.")
     if triton is not None:
         say(f"Wrote the Triton model {triton / output.stem}.")
+    if mlflow is not None:
+        say(f"Wrote the MLflow model {mlflow}.")
     say(f"Next: growboost predict {shlex.quote(str(output))} DATA -o scores.csv")

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from growboost.export.check import checked_graph
+from growboost.export.mlflow import check_mlflow, write_mlflow
 from growboost.export.triton import check_repository, write_repository
 from growboost.models import InputError, Model, Schema, atomic_output, check_output
 from growboost.models.graph.decision import Decision
@@ -30,6 +31,7 @@ def export_onnx(
     inputs: str = "packed",
     input_dtype: str = "float64",
     triton: str | Path | None = None,
+    mlflow: str | Path | None = None,
     threshold: float | None = None,
     calibrate: Any = None,
 ) -> Decision:
@@ -38,7 +40,8 @@ def export_onnx(
     inputs:      "packed" for the two inputs `numeric` and `categorical`; "named" for one input a column
     input_dtype: "float64" or "float32", the type of the numeric inputs
     triton:      a Triton model repository, to which the model is also written, under the name of the file
-    threshold:   with two classes, predict the second where its probability is at least this
+    mlflow:      a folder, to which the model is also written as an MLflow model
+    threshold:   with two classes, predict the positive one where its probability is at least this
     calibrate:   recent rows with their target column, as a path or a table, to fit a slope and an intercept on
     """
     model = getattr(estimator_or_model, "model_", estimator_or_model)
@@ -53,6 +56,8 @@ def export_onnx(
     check_output(path, () if table is None else table.files, "graph")
     if triton is not None:
         check_repository(Path(triton), Path(path).stem)
+    if mlflow is not None:
+        check_mlflow(Path(mlflow))
 
     decision = Decision()
     if table is not None:
@@ -64,6 +69,8 @@ def export_onnx(
         scratch.write_bytes(content)
         if triton is not None:
             write_repository(Path(triton), Path(path).stem, content, model.schema, layout)
+        if mlflow is not None:
+            write_mlflow(Path(mlflow), content, model.schema)
     return decision
 
 

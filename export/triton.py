@@ -1,12 +1,12 @@
 """A model repository for NVIDIA's Triton Inference Server: `NAME/config.pbtxt` and `NAME/1/model.onnx`."""
 
-import os
 from pathlib import Path
 
+from growboost.export.folders import check_folder
 from growboost.models import InputError, Schema, atomic_output
 from growboost.models.graph.tensors import Layout, output_tensors
 
-MAX_BATCH_ROWS = 8192  # Triton's own default is 4.
+MAX_BATCH_ROWS = 8192  # Triton refuses a larger request. Its own default is 4.
 
 _DATA_TYPES = {
     "float64": "TYPE_FP64",
@@ -21,10 +21,7 @@ def check_repository(repository: Path, name: str) -> None:
     """Refuse, before any work starts, a repository that cannot take a model of this name."""
     if not name.strip("."):
         raise InputError(f"Triton cannot serve a model named {name!r}; give the ONNX file another name.")
-    folder = repository / name / "1"
-    nearest = next(path for path in (folder, *folder.parents) if os.path.exists(path))
-    if not (nearest.is_dir() and os.access(nearest, os.W_OK | os.X_OK)):
-        raise InputError(f"Cannot write a Triton repository in {nearest}; name a folder that can be written to.")
+    check_folder(repository / name / "1", "a Triton repository")
 
 
 def write_repository(repository: Path, name: str, content: bytes, schema: Schema, layout: Layout) -> None:

@@ -3,7 +3,6 @@
 A description is rendered as Markdown, so the model's own names appear only as keys, enums and examples.
 """
 
-import datetime
 from typing import Any
 from urllib.parse import quote
 
@@ -11,11 +10,12 @@ from starlette.responses import HTMLResponse, RedirectResponse
 from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from growboost.models import Column, Schema
+from growboost.models import Schema
 from growboost.serve.http.messages import MAX_BODY_BYTES, JsonReply
 from growboost.serve.http.protocol import JSON_LENGTH, VERSION, Protocol
 from growboost.serve.http.records import Records
 from growboost.serve.http.tensors import DATATYPES
+from growboost.serve.scoring.example import example_record
 
 PAGE = """<!doctype html>
 <html lang="en">
@@ -88,9 +88,16 @@ def _predict(schema: Schema, records: Records) -> Json:
         "description": f"Add this many reasons to each row, for up to {records.max_explained_rows:,} rows.",
         "schema": {"type": "integer", "minimum": 1},
     }
-    example = {column.name: _example(column) for column in schema.columns}
+    adverse = {
+        "name": "adverse",
+        "in": "query",
+        "description": "With explain, give only reasons that raise the positive class's probability, or null.",
+        "schema": {"type": "boolean"},
+    }
+    parameters = [explain, adverse] if schema.task == "binary" else [explain]
+    example = example_record(schema)
     summary = "Score one record, or a list of them; null is a gap"
-    return _operation(summary, explain, _one_or_many(row), example, _one_or_many(_object(scores)))
+    return _operation(summary, parameters, _one_or_many(row), example, _one_or_many(_object(scores)))
 
 
 def _infer(schema: Schema, protocol: Protocol) -> Json:
@@ -112,10 +119,10 @@ def _infer(schema: Schema, protocol: Protocol) -> Json:
         "description": "Only with binary tensors: how many bytes of JSON come before them.",
         "schema": {"type": "integer", "minimum": 0},
     }
-    return _operation("Score tensors by the Open Inference Protocol", length, request, {"inputs": inputs}, reply)
+    return _operation("Score tensors by the Open Inference Protocol", [length], request, {"inputs": inputs}, reply)
 
 
-def _operation(summary: str, parameter: Json, request: Json, example: Json, reply: Json) -> Json:
+def _operation(summary: str, parameters: list[Json], request: Json, example: Json, reply: Json) -> Json:
     error = _object({"error": {"type": "string"}})
     responses = {
         "200": ("The scores, in the order of the rows.", reply),
@@ -125,22 +132,13 @@ def _operation(summary: str, parameter: Json, request: Json, example: Json, repl
     }
     return {
         "summary": summary,
-        "parameters": [parameter],
+        "parameters": parameters,
         "requestBody": {"required": True, "content": {"application/json": {"schema": request, "example": example}}},
         "responses": {
             status: {"description": description, "content": {"application/json": {"schema": shape}}}
             for status, (description, shape) in responses.items()
         },
     }
-
-
-def _example(column: Column) -> object:
-    if column.type == "boolean":
-        return bool(column.typical)
-    if column.type in ("number", "category"):
-        return column.typical
-    moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=round(float(column.typical)))
-    return {"date": moment.date(), "time": moment.time(), "datetime": moment}[column.type]
 
 
 def _object(required: Json, **optional: Json) -> Json:

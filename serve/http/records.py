@@ -18,9 +18,9 @@ from growboost.serve.http.messages import (
     from_json,
     max_rows,
 )
-from growboost.serve.scoring.batch import prediction_columns
 from growboost.serve.scoring.predictor import Predictor
 from growboost.tables import quick_inputs, to_inputs
+from growboost.tables.scores import score_names
 
 MAX_EXPLAINED_ROWS = 1000
 MAX_EXPLAINED_CELLS = 2**28  # Values that pass through the graph for one request; this binds on wide models.
@@ -29,15 +29,14 @@ MAX_EXPLAINED_CELLS = 2**28  # Values that pass through the graph for one reques
 class Records:
     def __init__(self, predictor: Predictor) -> None:
         self._predictor, schema = predictor, predictor.schema
-        no_rows = {output.name: np.empty((0, output.width)) for output in predictor.outputs}
-        self.names = list(prediction_columns(schema, no_rows))
+        self.names = score_names(schema)
         self.max_rows = max_rows(schema)
         cells_a_row = plan_for(len(schema.columns)).count * len(schema.columns)
         self.max_explained_rows = min(max(MAX_EXPLAINED_CELLS // cells_a_row, 1), MAX_EXPLAINED_ROWS, self.max_rows)
 
     def parse(self, message: Message) -> ParsedRequest:
         """One object is answered with one object, and a list with a list."""
-        n_reasons = _n_reasons(message.scope["query_string"])
+        n_reasons, adverse = _reasons_wanted(message.scope["query_string"])
         content = from_json(message.body)
         records = content if type(content) is list else [content]
         if n_reasons:
@@ -62,21 +61,26 @@ class Records:
                 rows = map(list.__add__, rows, outputs["probabilities"].tolist())
             answers = [dict(zip(self.names, row, strict=True)) for row in rows]
             if n_reasons:
-                reasons = explain(self._predictor.schema, scores, numeric, categorical, n_reasons).to_dicts()
-                answers = [answer | more for answer, more in zip(answers, reasons, strict=True)]
+                reasons = explain(self._predictor.schema, scores, numeric, categorical, n_reasons, adverse=adverse)
+                answers = [answer | more for answer, more in zip(answers, reasons.to_dicts(), strict=True)]
             return JsonReply(answers if type(content) is list else answers[0])
 
         return ParsedRequest(numeric, categorical, reply)
 
 
-def _n_reasons(query: bytes) -> int:
+def _reasons_wanted(query: bytes) -> tuple[int, bool]:
+    """Return how many reasons to give, and whether only adverse ones."""
     if not query:
-        return 0
+        return 0, False
     parameters = QueryParams(query)
     for name in parameters:
-        if name != "explain":
-            raise InputError(f"There is no query parameter {name!r}; the only one is 'explain'.")
-    text = parameters.get("explain", "")
-    if not re.fullmatch("[1-9][0-9]{0,8}", text):
+        if name not in ("explain", "adverse"):
+            raise InputError(f"There is no query parameter {name!r}; there are 'explain' and 'adverse'.")
+    count, adverse = parameters.get("explain"), parameters.get("adverse", "false")
+    if adverse not in ("true", "false"):
+        raise InputError("'adverse' must be true or false.")
+    if count is None and adverse == "false":
+        return 0, False
+    if count is None or not re.fullmatch("[1-9][0-9]{0,8}", count):
         raise InputError("'explain' must be a whole number of 1 or more: how many reasons to give.")
-    return int(text)
+    return int(count), adverse == "true"

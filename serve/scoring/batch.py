@@ -6,19 +6,14 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from growboost.models import InputError, Schema
+from growboost.models import InputError
 from growboost.serve.scoring.drift import DriftCounter
 from growboost.serve.scoring.predictor import Predictor
 from growboost.tables import Table, table_writer, to_inputs
-from growboost.tables.scores import score_frame, score_names
+from growboost.tables.scores import score_frame
 
 SCORES_A_WRITE = 4_000_000  # Bounds memory where a narrow table gets hundreds of probabilities a row.
 EXPLAINED_ROWS_A_WRITE = 1024  # A row's reasons cost hundreds of scores, and progress should still move.
-
-
-def prediction_columns(schema: Schema, outputs: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Return the graph's outputs as (n_rows,) columns, under the names that `predict` writes."""
-    return dict(zip(score_names(schema), (column for output in outputs.values() for column in output.T), strict=True))
 
 
 def predict_table(

@@ -6,6 +6,7 @@ process therefore hands such calls to a fresh Python process, which starts on fi
 
 import contextlib
 import io
+import operator
 import os
 import pickle
 import subprocess
@@ -28,13 +29,13 @@ class Delegate:
         self._sent: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         self._connection: Connection | None = None
 
-    def call(self, owner: Any, method: str, *arguments: Any) -> Any:
+    def call(self, owner: Any, method: str, *arguments: Any, **keywords: Any) -> Any:
         with self._lock:
             request = io.BytesIO()
-            _Pickler(request, pickle.HIGHEST_PROTOCOL).dump(arguments)
+            _Pickler(request, pickle.HIGHEST_PROTOCOL).dump(operator.methodcaller(method, *arguments, **keywords))
             connection, self._connection = self._connection or self._start(), None
             # If this is interrupted, the connection is dropped, so that no later call reads this one's answer.
-            connection.send((list(self._sent), id(owner), None if id(owner) in self._sent else owner, method))
+            connection.send((list(self._sent), id(owner), None if id(owner) in self._sent else owner))
             connection.send_bytes(request.getbuffer())
             result = connection.recv()
             self._connection, self._sent[id(owner)] = connection, owner
@@ -71,10 +72,10 @@ class _Pickler(pickle.Pickler):
 def _answer(connection: Connection) -> None:
     owners: dict[int, Any] = {}
     while True:
-        alive, key, owner, method = connection.recv()
+        alive, key, owner = connection.recv()
         owners = {kept: owners[kept] for kept in alive} | ({} if owner is None else {key: owner})
         try:
-            result = getattr(owners[key], method)(*pickle.loads(connection.recv_bytes()))
+            result = pickle.loads(connection.recv_bytes())(owners[key])
         except Exception as error:
             result = error
         connection.send(result)

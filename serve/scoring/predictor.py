@@ -20,6 +20,7 @@ from growboost.serve.scoring.runner import Runner
 from growboost.serve.scoring.session import open_on_cpu
 from growboost.tables import as_table, quick_inputs, to_inputs
 from growboost.tables.readers.frames import has_columns, is_records
+from growboost.tables.scores import score_names
 
 BLOCK_VALUES = 2_000_000  # A larger table is converted a block at a time, so that no whole copy of it is made.
 
@@ -63,22 +64,30 @@ class Predictor:
 
         `data` is a polars or pandas frame, a dict or a list of dicts, matched by name, or an array in column order.
         """
-        prediction = self._score(self.outputs[0], data)
+        prediction = self._score(self.outputs[:1], data)[0]
         return prediction[:, 0] if prediction.shape[1] == 1 else prediction
 
     def predict_proba(self, data: Any) -> np.ndarray:
         """Return (n_rows, n_classes) float32 probabilities, in the order of `schema.classes`."""
         if not self.schema.classes:
             raise InputError(f"A {self.schema.task} model has no probabilities; call predict.")
-        return self._score(self.outputs[1], data)
+        return self._score(self.outputs[1:], data)[0]
 
-    def explain(self, data: Any, k: int = 3) -> pl.DataFrame:
-        """Return each row's `k` most influential columns, whose contributions lead from a baseline to its score."""
+    def predict_columns(self, data: Any) -> dict[str, np.ndarray]:
+        """Return the (n_rows,) columns that `growboost predict` writes, by name."""
+        columns = (column for output in self._score(self.outputs, data) for column in output.T)
+        return dict(zip(score_names(self.schema), columns, strict=True))
+
+    def explain(self, data: Any, k: int = 3, *, adverse: bool = False) -> pl.DataFrame:
+        """Return each row's `k` most influential columns, whose contributions lead from a baseline to its score.
+
+        With `adverse`, only the columns that raise the positive class's probability are listed.
+        """
         from growboost.metrics.shapley.reasons import explain
 
         if forks.delegate:
-            return forks.delegate.call(self, "explain", data, k)
-        return explain(self.schema, self.scores, *to_inputs(data, self.schema), k)
+            return forks.delegate.call(self, "explain", data, k, adverse=adverse)
+        return explain(self.schema, self.scores, *to_inputs(data, self.schema), k, adverse=adverse)
 
     def scores(self, numeric: np.ndarray, categorical: np.ndarray) -> np.ndarray:
         """Return (n_rows, n_scores) doubles: the probabilities, or else the predictions."""
@@ -99,15 +108,21 @@ class Predictor:
                 f"pass arrays of shapes {shapes[0]} and {shapes[1]}."
             )
 
-    def _score(self, output: Output, data: Any) -> np.ndarray:
+    def _score(self, outputs: list[Output], data: Any) -> list[np.ndarray]:
         if forks.delegate:
             if inputs := _without_polars(data, self.schema):
-                return self._runner.run([output], *inputs)[0]
-            return forks.delegate.call(self, "_score", output, data)
+                return self._runner.run(outputs, *inputs)
+            return forks.delegate.call(self, "_score", outputs, data)
         if type(data) is dict or math.prod(getattr(data, "shape", ())) <= BLOCK_VALUES:
-            return self._runner.run([output], *to_inputs(data, self.schema))[0]
-        parts = [self._runner.run([output], *to_inputs(block, self.schema))[0] for block in _blocks(data)]
-        return np.concatenate(parts)
+            return self._runner.run(outputs, *to_inputs(data, self.schema))
+        blocks = [self._runner.run(outputs, *to_inputs(block, self.schema)) for block in _blocks(data)]
+        return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
+
+
+def score_types(schema: Schema) -> dict[str, str]:
+    """Return the NumPy type of each column of `Predictor.predict_columns`, by the column's name."""
+    dtypes = (output.dtype for output in output_tensors(schema) for _ in range(output.width))
+    return dict(zip(score_names(schema), dtypes, strict=True))
 
 
 def _without_polars(data: Any, schema: Schema) -> tuple[np.ndarray, np.ndarray] | None:
