@@ -1,6 +1,7 @@
 """What a caller passes to an estimator, as the tables and label columns that the pipeline reads."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 
@@ -10,42 +11,75 @@ from scipy.sparse import issparse
 from sklearn.utils import check_array
 from sklearn.utils.validation import column_or_1d
 
-from growboost.models import InputError
+from growboost.models import InputError, Schema
 from growboost.tables import Table
-from growboost.tables.core.names import check_width
+from growboost.tables.core.names import check_width, numbered_names
 from growboost.tables.readers.frames import to_series
 from growboost.train.data.labels import Roles
 from growboost.train.data.reading import Source
 
 
-def name_roles(table: Table, targets: pl.DataFrame, group: Any, weight: Any, weighted: bool) -> Roles:
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """Training or validation rows, as the caller gave them. `group` holds queries, and `entity` is `groups`."""
+
+    X: Any
+    y: Any
+    weight: Any = None
+    group: Any = None
+    entity: Any = None
+
+
+def name_roles(table: Table, targets: pl.DataFrame, given: Labelled, weighted: bool) -> Roles:
     """Give each label column a name of its own.
 
-    A target or group that is also a column of `table` keeps that name, which takes it out of the features as on the
-    command line. If only the name is shared, as by a shifted target, the column stays a feature.
+    A target, group or entity that is also a column of `table` keeps that name, which takes it out of the features as
+    on the command line. If only the name is shared, as by a shifted target, the column stays a feature.
     """
     names: list[str] = []
-    for values in [*targets.iter_columns(), *([] if group is None else [as_series(group, "group")])]:
+
+    def name(values: pl.Series) -> str:
         names.append(_unused(values.name, names if _holds(table, values) else {*names, *table.columns}))
+        return names[-1]
+
     return Roles(
-        targets=tuple(names[: targets.width]),
-        group=None if group is None else names[-1],
-        weight=_unused(own_name(weight) or "weight", {*names, *table.columns}) if weighted else None,
+        targets=tuple(map(name, targets.iter_columns())),
+        group=None if given.group is None else name(as_series(given.group, "group")),
+        entity=None if given.entity is None else name(as_series(given.entity, "groups")),
+        weight=_unused(own_name(given.weight) or "weight", {*names, *table.columns}) if weighted else None,
     )
 
 
-def labelled_source(table: Table, targets: pl.DataFrame, group: Any, weight: Any, roles: Roles) -> Source:
+def labelled_source(table: Table, targets: pl.DataFrame, given: Labelled, roles: Roles) -> Source:
     if targets.width != len(roles.targets):
         raise InputError(f"y has {len(roles.targets)} column(s) and y_val has {targets.width}; make them alike.")
     columns = dict(zip(roles.targets, targets.iter_columns(), strict=True))
-    for role, name, given in (("weights", roles.weight, weight), ("groups", roles.group, group)):
+    for noun, name, own in (
+        ("weights", roles.weight, np.ones(len(targets)) if given.weight is None else given.weight),
+        ("query ids", roles.group, given.group),
+        ("groups", roles.entity, given.entity),
+    ):
         if name is not None:
-            values = columns[name] = as_series(np.ones(len(targets)) if given is None else given, name)
+            values = columns[name] = as_series(own, name)
             if len(values) != len(targets):
                 raise InputError(
-                    f"There are {len(values):,} {role} and y has {len(targets):,} values; give one for each row."
+                    f"There are {len(values):,} {noun} and y has {len(targets):,} values; give one for each row."
                 )
     return Source(table, pl.DataFrame(columns))
+
+
+def without_unnamed(schema: Schema, given: Labelled) -> Schema:
+    """Forget weights and entities that no column of that name holds, so that `evaluate` seeks none."""
+    unnamed: dict[str, Any] = {
+        role: None for role in ("weight", "entity") if getattr(schema, role) != own_name(getattr(given, role))
+    }
+    return replace(schema, **unnamed)
+
+
+def required(y: Any) -> Any:
+    if y is None:
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
+    return y
 
 
 def as_series(values: Any, name: str) -> pl.Series:
@@ -81,6 +115,24 @@ def has_names(X: Any) -> bool:
     if isinstance(X, dict | pl.LazyFrame) or (isinstance(X, list) and X and isinstance(X[0], dict)):
         return not issparse(X)  # One sparse format is a dict.
     return hasattr(X, "columns") and all(isinstance(name, str) for name in X.columns)
+
+
+def is_positional(fitted: Sequence[str], given: Sequence[str], is_named: bool) -> bool:
+    """Whether the columns of a frame are to be matched by position, because it or the training table had no names."""
+    if set(fitted) <= set(given):
+        return False
+    return _is_counted(given) or (_is_counted(fitted) and is_named) or list(fitted) == numbered_names(len(fitted))
+
+
+def as_features(schema: Schema, numeric: np.ndarray, categorical: np.ndarray) -> pl.DataFrame:
+    """The graph's two inputs, (n_rows, n_numeric) and (n_rows, n_categorical), as conformed features."""
+    values = [*numeric.T, *categorical.T.tolist()]
+    return pl.DataFrame({column.name: own for column, own in zip(schema.columns, values, strict=True)})
+
+
+def _is_counted(names: Sequence[str]) -> bool:
+    """Whether these are the labels that pandas gives to columns with no names."""
+    return all(name == str(place) for place, name in enumerate(names))
 
 
 def _holds(table: Table, values: pl.Series) -> bool:

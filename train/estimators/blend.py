@@ -1,8 +1,8 @@
 """The blend as scikit-learn estimators."""
 
 from growboost.train.ensemble.settings import BlendSettings
-from growboost.train.estimators.base import Classifier, Regressor
 from growboost.train.estimators.declare import parameters_of
+from growboost.train.estimators.tasks import Classifier, Regressor
 
 
 @parameters_of(BlendSettings)

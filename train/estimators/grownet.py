@@ -1,7 +1,7 @@
 """GrowNet as scikit-learn estimators."""
 
-from growboost.train.estimators.base import Classifier, Ranker, Regressor
 from growboost.train.estimators.declare import parameters_of
+from growboost.train.estimators.tasks import Classifier, Ranker, Regressor
 from growboost.train.grownet.config.settings import GrowNetSettings
 
 

@@ -7,7 +7,7 @@ from growboost.models.file import model_from_bytes, model_to_bytes
 
 
 def packed(state: dict[str, Any]) -> dict[str, Any]:
-    return state | {"model_": model_to_bytes(state["model_"])} if "model_" in state else dict(state)
+    return state | {"model_": model_to_bytes(state["model_"])} if "model_" in state else state
 
 
 def unpacked(state: dict[str, Any]) -> dict[str, Any]:

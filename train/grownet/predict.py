@@ -17,9 +17,13 @@ BATCH_ROWS = 512
 
 
 def raw_scores(member: Member, schema: Schema, features: pl.DataFrame) -> np.ndarray:
-    """Return (n_rows, n_raw)."""
+    """Return (n_rows, n_raw) float32, the same for a row alone and in any batch.
+
+    BLAS sums in an order that depends on the batch's shape. So the products are in double, and rounding hides that.
+    """
     assert isinstance(member.body, Network)
     weights = Weights.of(member.body)
+    weights = Weights(weights.shape, weights.flat.double())
     table, source, base = _table(member.encoder)
     learners_for = cache(lambda n_rows: make_learners(weights, True, n_rows, plain))
     raw = [torch.empty(0, weights.shape.n_raw)]
@@ -30,7 +34,7 @@ def raw_scores(member: Member, schema: Schema, features: pl.DataFrame) -> np.nda
             for batch in positions.split(BATCH_ROWS):
                 x = torch.empty(1, len(batch), len(source))
                 plain.look_up(table, batch.contiguous()[None], source, base, x)
-                raw.append(learners_for(len(batch)).raw_scores(x)[0])
+                raw.append(learners_for(len(batch)).raw_scores(x.double())[0].float())
     return torch.cat(raw).numpy()
 
 

@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+from polars.testing import assert_frame_equal
+from sklearn.base import clone, is_classifier
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import ndcg_score
 from sklearn.model_selection import GridSearchCV
@@ -13,12 +15,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from growboost.export import export_onnx
+from growboost.export import export_onnx, graph_bytes
 from growboost.models import InputError, load_model, save_model
 from growboost.serve import Predictor
-from growboost.train import GrowNetClassifier, GrowNetRanker, GrowNetRegressor
+from growboost.train import GrowNetClassifier, GrowNetRanker, GrowNetRegressor, RGFClassifier, RGFRegressor
 
 SMALL = {"n_stages": 2, "d_hidden": 16, "device": "cpu"}
+FOREST = {"l2": 0.01, "max_leaf": 40}
 
 
 @pytest.fixture
@@ -156,7 +159,77 @@ def test_a_custom_loss_is_pickled_with_its_estimator_and_only_named_in_the_model
     np.testing.assert_allclose(predictor.predict(table), fitted.predict(table), atol=1e-5)
 
 
-def test_an_estimator_says_what_it_understood(table, caplog):
+def test_an_estimator_says_what_it_understood(table, caplog, capsys):
     caplog.set_level("INFO", "growboost")
-    GrowNetRegressor(**SMALL).fit(table.drop("y").with_columns(same=1), table["y"])
-    assert "30 random rows" in caplog.text and "'same' (constant)" in caplog.text
+    GrowNetRegressor(**SMALL).fit(table.drop("y"), table["y"])
+    assert "30 random rows" in caplog.text and not capsys.readouterr().err
+    GrowNetRegressor(**SMALL, verbose=True).fit(table.drop("y"), table["y"])
+    said = capsys.readouterr().err
+    assert "30 random rows" in said and "100%" in said
+
+
+def test_a_dropped_column_is_a_warning_from_the_callers_line(table):
+    with pytest.warns(UserWarning, match="'same'.*constant") as caught:
+        GrowNetRegressor(**SMALL).fit(table.drop("y").with_columns(same=1), table["y"])
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_row_scores_exactly_the_same_alone_and_in_any_batch(table):
+    x = table.drop("y")
+    fitted = GrowNetRegressor(**SMALL | {"d_hidden": 64}).fit(x, table["y"])
+    for size in (1, 7, 33):
+        np.testing.assert_array_equal(np.hstack([*map(fitted.predict, x.iter_slices(size))]), fitted.predict(x))
+
+
+@pytest.mark.parametrize("names", [[("a", "max"), ("a", "min"), ("b", "")], [0, 1, 2], [2020, 7, 1.5]])
+def test_columns_are_matched_by_name_whatever_its_type(table, names):
+    x = table.drop("y").to_pandas().set_axis(names, axis=1)
+    fitted = RGFRegressor(**FOREST).fit(x, table["y"])
+    for same in (x.iloc[:, ::-1], x.to_numpy(), pd.DataFrame(x.to_numpy())):
+        np.testing.assert_array_equal(fitted.predict(same), fitted.predict(x))
+    with pytest.raises(InputError, match="no column"):
+        fitted.predict(x.set_axis([names[1], names[0], 9], axis=1))
+    assert not hasattr(fitted, "feature_names_in_")
+
+
+@pytest.mark.parametrize("form", ["name", "column", "array"])
+def test_the_rows_of_a_group_are_held_out_together(form):
+    rng = np.random.default_rng(0)
+    person = rng.permutation(600) // 10
+    x = pl.DataFrame({"height": rng.random(60)[person], "noise": rng.random(600), "person": person})
+    y = rng.normal(size=60)[person]  # Known for a person who was seen, by their height, and for nobody else.
+    groups = {"name": "person", "column": x["person"], "array": person}[form]
+    fitted = RGFRegressor(preset="fast").fit(x.drop("person") if form == "array" else x, y, groups=groups)
+    schema, figures = fitted.model_.schema, fitted.model_.training.validation
+    assert figures["rows"] % 10 == 0 and figures["metrics"]["r2"]["value"] < 0.3
+    assert [column.name for column in schema.columns] == ["height", "noise"]
+    assert schema.entity == (None if form == "array" else "person")
+    assert fitted.predict(x.drop("person")).shape == (600,)
+
+
+def test_groups_go_with_validation_rows_and_must_be_one_for_each_row(table):
+    x, y = table.drop("y"), table["y"]
+    fitted = RGFRegressor(preset="fast").fit(x[:150], y[:150], groups=np.arange(150), X_val=x[150:], y_val=y[150:])
+    assert fitted.model_.training.validation["rows"] == 50
+    with pytest.raises(InputError, match="150 groups and y has 200"):
+        fitted.fit(x, y, groups=np.arange(150))
+
+
+def test_pos_label_chooses_the_positive_class_and_leaves_the_order(table):
+    x, y = table.drop("y"), np.where(table["y"] > 0, "common", "rare")
+    rarer, chosen = (RGFClassifier(**FOREST, pos_label=label).fit(x, y) for label in (None, np.str_("common")))
+    assert (rarer.model_.schema.positive, chosen.model_.schema.positive) == (1, 0)
+    assert list(chosen.classes_) == ["common", "rare"]
+    total = chosen.explain(x[:5]).select(pl.sum_horizontal(pl.selectors.numeric()))
+    np.testing.assert_allclose(total.to_series(), chosen.predict_proba(x[:5])[:, 0])
+    with pytest.raises(InputError, match="'other'"):
+        chosen.set_params(pos_label="other").fit(x, y)
+
+
+@pytest.mark.parametrize("estimator", [GrowNetRegressor(**SMALL), RGFClassifier(**FOREST)], ids=["network", "forest"])
+def test_reasons_are_those_of_the_graph(table, estimator):
+    x = table.drop("y").with_columns(day=np.datetime64("2024-01-01") + np.arange(200) % 9).to_pandas()
+    fitted = clone(estimator).fit(x, table["y"] > 1 if is_classifier(estimator) else table["y"], time="none")
+    options = {"k": 2, "adverse": is_classifier(estimator)}
+    expected = Predictor(graph_bytes(fitted.model_)).explain(x[:5], **options)
+    assert_frame_equal(fitted.explain(x[:5].to_numpy(), **options), expected, abs_tol=1e-5)

@@ -1,13 +1,18 @@
 """The forest's estimators, from raw tables to the graph."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
+import rgf.sklearn
+from sklearn.exceptions import NotFittedError
 from sklearn.utils.estimator_checks import check_estimator
 
 from growboost.export import export_onnx
 from growboost.serve import Predictor
 from growboost.train import RGFClassifier, RGFRegressor
+from growboost.train.forest.predict import raw_scores
 
 
 @pytest.mark.parametrize("cls", [RGFRegressor, RGFClassifier])
@@ -48,3 +53,25 @@ def test_a_forest_with_no_split_exports_its_constant(table, tmp_path):
     export_onnx(fitted, tmp_path / "model.onnx")
     np.testing.assert_allclose(Predictor(tmp_path / "model.onnx").predict(x), y.mean(), atol=1e-6)
     assert not fitted.feature_importances_.any()
+
+
+@pytest.mark.parametrize(
+    ("name", "given"),
+    [("RGFRegressor", {"min_samples_leaf": 0.11}), ("RGFClassifier", {"sl2": 0.5}), ("RGFClassifier", {"loss": "LS"})],
+)
+def test_the_fitted_attributes_are_rgf_pythons(name, given):
+    x = np.random.default_rng(0).random((90, 2))
+    y, given = (3 * x[:, 0]).astype(int), given | {"l2": 0.1, "max_leaf": 20, "n_tree_search": 1}
+    ours, theirs = globals()[name](**given), getattr(rgf.sklearn, name)(**given)
+    names = ["n_features_", "fitted_", "sl2_", "min_samples_leaf_", "n_iter_"] + ["n_classes_"] * ("Class" in name)
+    for attribute in [*names, "estimators_", "feature_importances_"]:
+        with pytest.raises(NotFittedError):
+            getattr(ours, attribute)
+    ours.fit(x, y).set_params(l2=7.0)
+    theirs.fit(x, y)
+    assert [getattr(ours, attribute) for attribute in names] == [getattr(theirs, attribute) for attribute in names]
+    assert len(ours.estimators_) == len(theirs.estimators_)
+
+    (member,), features = ours.model_.members, pl.DataFrame(x, ["column_1", "column_2"])
+    parts = [raw_scores(replace(member, body=own), ours.model_.schema, features, 1) for own in ours.estimators_]
+    np.testing.assert_array_equal(np.hstack(parts), raw_scores(member, ours.model_.schema, features, 1))

@@ -43,6 +43,8 @@ def test_a_released_pickle_scores_exports_and_fits_again(name, tmp_path):
         assert type(old) is getattr(train, name) and list(old.feature_names_in_) == X.columns
         np.testing.assert_allclose(scores(old, name), expected["estimator"], atol=1e-6)
         np.testing.assert_array_equal(scores(pickle.loads(pickle.dumps(old)), name), scores(old, name))
+    size, city, day = old.feature_importances_
+    assert size > max(city, day) and size + city + day == pytest.approx(1)
     if is_classifier(old):
         assert old.predict(X[:6]).tolist() == expected["predictions"]
     export_onnx(old, tmp_path / "m.onnx")
