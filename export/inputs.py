@@ -99,14 +99,14 @@ class Inputs:
         One lookup numbers every text, whatever its column. A second turns each pair of text and column into a code.
         """
         graph, n_columns = self._graph, len(self._levels)
-        texts = dict.fromkeys(text for levels in self._levels for text in levels)
+        known = [{text: code for code, text in enumerate(levels, 1)} for levels in self._levels]
+        for own, source in zip(known, self._model.schema.categorical, strict=True):
+            own |= {text: own[level] for text, level in source.spellings if level in own}
+        texts = dict.fromkeys(text for own in known for text in own)
         numbers = {text: number * n_columns for number, text in enumerate(texts, 1)}
-        pairs = {
-            numbers[text] + column: code
-            for column, levels in enumerate(self._levels)
-            for code, text in enumerate(levels, 1)
-        }
-        codes = self._look_up(graph.concat(self._tensors["categorical"], axis=1), "keys_strings", numbers)
+        pairs = {numbers[text] + column: code for column, own in enumerate(known) for text, code in own.items()}
+        texts_in = graph.concat(self._tensors["categorical"], axis=1)
+        codes = self._look_up(texts_in, "keys_strings", numbers if n_columns > 1 else known[0])
         if n_columns > 1:
             codes = self._look_up(graph.op("Add", codes, np.arange(n_columns)), "keys_int64s", pairs)
         return graph.transpose(graph.cast(codes, np.int32))

@@ -1,8 +1,12 @@
 """What a model reads and what it predicts, in the user's own names."""
 
+import contextlib
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Literal
+
+import numpy as np
 
 Task = Literal["regression", "binary", "multiclass", "ranking"]
 ColumnType = Literal["number", "boolean", "date", "datetime", "time", "category"]
@@ -24,12 +28,21 @@ class LeftOut(StrEnum):
 class Column:
     """One input column. A category travels as text; every other type travels as a double.
 
-    format:   how the training file spelled its dates, for text that would otherwise be ambiguous
-    gap_rate: the share of training rows with no value
-    usual:    the range that holds nearly all training values; None for a category
-    extremes: the least and the greatest finite training values; None for a category
-    typical:  the median, or the commonest category, which is "" where gaps outnumber each
-    levels:   the categories seen in training, commonest first; for a number, which of "-inf" and "inf" were seen
+    format:    how the training file spelled its numbers or dates, for text that would otherwise be ambiguous
+    gap_rate:  the share of training rows with no value
+    usual:     the range that holds nearly all training values; None for a category
+    extremes:  the least and the greatest finite training values; None for a category
+    typical:   the median, or the commonest category, which is "" where gaps outnumber each
+    levels:    the categories seen in training, commonest first; for a number, which of "-inf" and "inf" were seen
+    spellings: other texts that several training rows held, each with the level that it spells, or "" for a gap
+    loose:     whether a text is a level that it matches but for letter case or lost leading zeros
+    bounded:   whether a text such as <1 or 20+ is read as its number
+    gaps:      the words and numbers that `--read gaps` named
+    decimal:   the mark that `--read decimal` named
+    zone:      the time zone on whose clock the graph takes this column
+    offsets:   training's hours ahead of UTC, if the graph takes each time on its own clock; with neither, it takes UTC
+    rare_rate: the share of training rows whose category is too rare to be stored, and so is not among `levels`
+    unused_cycles: which of "day", "week" and "year" the training dates could not tell from a trend
     """
 
     name: str
@@ -40,6 +53,39 @@ class Column:
     typical: float | str = 0.0
     levels: tuple[str, ...] = ()
     extremes: tuple[float, float] | None = None
+    spellings: tuple[tuple[str, str], ...] = ()
+    loose: bool = False
+    bounded: bool = False
+    gaps: tuple[str, ...] = ()
+    decimal: str | None = None
+    zone: str | None = None
+    offsets: tuple[float, ...] = ()
+    rare_rate: float = 0.0
+    unused_cycles: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.spellings:  # A level that is taken out for giving a row away must not live on as a spelling.
+            levels = {"", *self.levels}
+            object.__setattr__(self, "spellings", tuple(pair for pair in self.spellings if pair[1] in levels))
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.zone or self.offsets)
+
+    @property
+    def gap_numbers(self) -> tuple[float, ...]:
+        """The values that the graph takes for NaN. Seconds are none of them, since a file does not hold those."""
+        return numbers_among(self.gaps) if self.type in ("number", "boolean") else ()
+
+
+def numbers_among(words: Iterable[str]) -> tuple[float, ...]:
+    """Return the numbers that some of these words spell, and each fraction also as a float32 column holds it."""
+    numbers: list[float] = []
+    for word in words:
+        with contextlib.suppress(ValueError):
+            number = float(word)
+            numbers += [number, float(np.float32(number))] if number % 1 > 0 else [number]
+    return tuple(number for number in dict.fromkeys(numbers) if number == number)
 
 
 @dataclass(frozen=True)
@@ -68,6 +114,16 @@ class Schema:
     @property
     def columns(self) -> tuple[Column, ...]:
         return self.numeric + self.categorical
+
+    @property
+    def gaps(self) -> tuple[str, ...]:
+        """What `--read gaps` named. It holds for every column, the targets too."""
+        return self.columns[0].gaps if self.columns else ()
+
+    @property
+    def decimal(self) -> str | None:
+        """What `--read decimal` named."""
+        return self.columns[0].decimal if self.columns else None
 
     @property
     def outputs(self) -> tuple[str, ...]:

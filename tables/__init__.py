@@ -2,7 +2,7 @@
 
 from growboost.tables.columns.conform import conform
 from growboost.tables.columns.fingerprint import fingerprint
-from growboost.tables.columns.infer import infer_columns
+from growboost.tables.columns.infer import doubts, infer_columns
 from growboost.tables.columns.labels import Labels, read_labels, read_truth
 from growboost.tables.core.options import ReadOptions
 from growboost.tables.core.table import Chunk, Table
@@ -19,6 +19,7 @@ __all__ = [
     "TableWriter",
     "as_table",
     "conform",
+    "doubts",
     "fingerprint",
     "infer_columns",
     "open_table",

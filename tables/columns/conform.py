@@ -6,11 +6,19 @@ from contextlib import contextmanager
 import polars as pl
 
 from growboost.models import Column
-from growboost.tables.core.missing import TRUTHS, are_gaps_where_null, fill_gaps, without_gaps
+from growboost.tables.core.missing import TRUTHS, are_gaps_where_null, fill_gaps, without_gap_numbers, without_gaps
 from growboost.tables.core.table import BadValue, Chunk, Table
-from growboost.tables.parsing.categories import levels_of
-from growboost.tables.parsing.dates import read_dates, read_iso, read_times, temporal_seconds
-from growboost.tables.parsing.numerals import read_numbers
+from growboost.tables.parsing.categories import Levels, levels_of
+from growboost.tables.parsing.dates import (
+    are_seconds,
+    read_dates,
+    read_digit_dates,
+    read_iso,
+    read_times,
+    temporal_seconds,
+)
+from growboost.tables.parsing.numerals import read_numbers, without_bounds
+from growboost.tables.parsing.zones import offsets_of, on_local_clock
 
 NOUNS = {
     "number": "a number",
@@ -19,6 +27,7 @@ NOUNS = {
     "datetime": "a date and time such as 2024-01-31T17:30:00+01:00",
     "time": "a time of day such as 17:30:00",
 }
+DATE_TYPES = ("date", "datetime")
 TEXT_TYPES = (pl.String, pl.Categorical, pl.Enum)
 _TEMPORAL_TYPES = {"date": (pl.Date, pl.Datetime), "time": (pl.Time, pl.Duration), "number": (pl.Duration,)}
 _TEMPORAL_TYPES["datetime"] = _TEMPORAL_TYPES["date"]
@@ -69,7 +78,7 @@ def blaming(chunk: Chunk, values: pl.Series) -> Iterator[None]:
 
 
 def is_flat(values: pl.Series) -> bool:
-    return not values.dtype.is_nested() and values.dtype != pl.Object
+    return not (values.dtype.is_nested() or values.dtype.is_extension()) and values.dtype != pl.Object
 
 
 def flat(chunk: Chunk, values: pl.Series) -> pl.Series:
@@ -83,34 +92,68 @@ def flat(chunk: Chunk, values: pl.Series) -> pl.Series:
 
 def doubles(chunk: Chunk, values: pl.Series, column: Column) -> pl.Series:
     """Return `values` as Float64, with null or NaN for a gap."""
-    if column.type == "number" and values.dtype.is_numeric():
-        return values.cast(pl.Float64)
+    gaps = (*column.gaps, *chunk.table.options.gaps)
+    if values.dtype.is_numeric():
+        values = without_gap_numbers(values, gaps)
+        if column.type == "number":
+            return values.cast(pl.Float64)
+    elif values.dtype == pl.Binary:
+        values = Levels(()).respell(values)
     with blaming(chunk, values):
         if values.dtype in TEXT_TYPES:
-            text = values.cast(pl.String)
-            result, _ = parse_text(text, column, chunk.table)
-            wrong = unread(text, result, chunk.table)
+            values = _as_in_training(values.cast(pl.String), column)
+            result, _ = parse_text(values, column, chunk.table)
         else:
             result = _convert(values, column, chunk.table)
-            wrong = result.is_null() & (values.fill_nan(None) if values.dtype.is_float() else values).is_not_null()
-        if wrong is not None and wrong.any():
-            option = "--read gaps=WORD if it stands for a gap" if values.dtype in TEXT_TYPES else ""
-            raise BadValue(wrong, f"which is not {NOUNS[column.type]}", option=option)
-    return result
+        if column.is_local:
+            result = on_local_clock(result, offsets_of(values), column)
+        if column.type in DATE_TYPES and result.null_count() > values.null_count():
+            result = result.fill_null(_dates_in_numbers(values.set(result.is_not_null(), None), column))
+        _refuse_unread(values, result, column, chunk.table)
+    return without_gap_numbers(result, gaps) if column.type == "number" else result
+
+
+def _as_in_training(text: pl.Series, column: Column) -> pl.Series:
+    """Take out the words that training took for gaps, and the signs of bounds if it read those."""
+    if words := (*column.gaps, *(word for word, _ in column.spellings)):
+        text = without_gaps(text, words)
+    return without_bounds(text) if column.bounded else text
+
+
+def _dates_in_numbers(values: pl.Series, column: Column) -> pl.Series:
+    """Return the seconds of each number that is a date: 20240131, or seconds since 1970 UTC. Any other is null."""
+    if not (values.dtype.is_numeric() or values.dtype == pl.String):
+        return _nulls(values)
+    numbers = values.cast(pl.Float64, strict=False).fill_nan(None)
+    days = read_digit_dates(numbers)
+    seconds = numbers.set(days.is_not_null() | ~are_seconds(numbers, column).fill_null(False), None)
+    if column.is_local:
+        seconds = on_local_clock(seconds, pl.zeros(len(seconds), pl.Int64, eager=True), column)
+    return days.fill_null(seconds)
+
+
+def _refuse_unread(values: pl.Series, result: pl.Series, column: Column, table: Table) -> None:
+    if values.dtype == pl.String:
+        wrong = unread(values, result, table)
+    else:
+        wrong = result.is_null() & (values.fill_nan(None) if values.dtype.is_float() else values).is_not_null()
+    if wrong is not None and wrong.any():
+        option = "--read gaps=WORD if it stands for a gap" if values.dtype == pl.String else ""
+        raise BadValue(wrong, f"which is not {NOUNS[column.type]}", option=option)
 
 
 def parse_text(text: pl.Series, column: Column, table: Table) -> tuple[pl.Series, str | None]:
     """Return Float64 values, null wherever the text is not of the column's type, and the format that it was in."""
     if column.type == "number":
-        values, format = read_numbers(text, table, column.format)
+        values, format = read_numbers(text, table, column)
         if values.null_count() > text.null_count() and column.usual == (0, 1):
             values = values.fill_null(_read_truths(text, table))
         return values, format
-    if column.type in ("date", "datetime") and not table.options.gaps and (plain := read_iso(text)) is not None:
+    if column.type in DATE_TYPES and not table.options.gaps and (plain := read_iso(text)) is not None:
         return plain, None
     distinct = text.unique(maintain_order=True)
     try:
-        if column.type in ("date", "datetime"):
+        if column.type in DATE_TYPES:
             values, format = read_dates(distinct, table, column.format)
         else:
             values, format = (read_times if column.type == "time" else _read_truths)(distinct, table), None
@@ -146,9 +189,14 @@ def _convert(values: pl.Series, column: Column, table: Table) -> pl.Series:
         return values.cast(pl.Float64)
     if column.type == "boolean" and values.dtype.is_numeric():
         return _zero_or_one(values.cast(pl.Float64))
-    # A program may pass seconds, as the graph takes them. In a file, such a number is as likely a spreadsheet's days.
-    if values.dtype.is_numeric() and not table.files:
-        return values.cast(pl.Float64)
+    # A program may pass seconds, as the graph takes them. In a file, 1730 is as likely half past five.
+    if column.type == "time" and values.dtype.is_numeric() and not table.files:
+        seconds = values.cast(pl.Float64)
+        return seconds.set(~are_seconds(seconds, column).fill_null(False), None)
+    return _nulls(values)
+
+
+def _nulls(values: pl.Series) -> pl.Series:
     return pl.repeat(None, len(values), dtype=pl.Float64, eager=True)
 
 

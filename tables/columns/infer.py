@@ -1,123 +1,136 @@
 """Deciding, at training, what each column is and whether a model can use it."""
 
+import contextlib
 import dataclasses
 import functools
 import math
 import operator
-import re
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import polars as pl
 
-from growboost.models import Column, InputError
+from growboost.models import Column, InputError, Schema
 from growboost.models.encoder import SECONDS_A_DAY
 from growboost.models.schema import ColumnType, LeftOut
-from growboost.tables.columns.conform import NOUNS, blaming, doubles, is_flat, look_like_gaps, parse_text, unread
-from growboost.tables.core.missing import are_truths, fill_gaps, gap_words
+from growboost.tables.columns.conform import NOUNS, blaming, doubles, is_flat
+from growboost.tables.columns.identifiers import MIN_CODES, MIN_ROWS_FOR_IDS, Identifiers
+from growboost.tables.columns.text_types import type_text
+from growboost.tables.core.missing import fill_gaps, gap_words, without_gap_numbers
 from growboost.tables.core.table import BadValue, Chunk
-from growboost.tables.parsing.categories import Levels, count_levels
-from growboost.tables.parsing.dates import looks_like_date, looks_like_time
-from growboost.tables.parsing.numerals import FORMATS, looks_like_number
+from growboost.tables.parsing.categories import Levels, can_be_loose, count_levels, spell
+from growboost.tables.parsing.contacts import are_contacts
+from growboost.tables.parsing.dates import resembles_date
+from growboost.tables.parsing.numerals import FORMATS
+from growboost.tables.parsing.zones import offsets_of, on_local_clock, with_clock
 
 Outcome = tuple[Column, pl.Series] | LeftOut  # A column and its conformed values, or why it is left out.
 
 MAX_CATEGORIES = 1_000_000
 USUAL_SHARE = 0.999
-MIN_ROWS_FOR_IDS = 10
 _SAMPLE_ROWS = 20_000
 _GLANCE_ROWS = 300
-_LOOKS: dict[ColumnType, Callable[[str], bool]] = {
-    "number": looks_like_number,
-    "datetime": looks_like_date,
-    "time": looks_like_time,
-}
-_ID_NAME = re.compile(r"(?i:(?:.*[ _.-])?id|unnamed[_: ]+\d+|__index_level_\d+__)|.*[a-z]I[dD]")
+_SERIAL_DATES = (29_221, 51_136)  # 1980 and 2040, as a spreadsheet counts days.
 
 
 def infer_columns(
-    chunk: Chunk, names: Sequence[str], *, categorical: Iterable[str] = ()
+    chunk: Chunk, names: Sequence[str], *, categorical: Iterable[str] = (), target: pl.Series | None = None
 ) -> tuple[tuple[Column, ...], tuple[Column, ...], dict[str, str]]:
     """Return the numeric columns, the categorical columns, and the reason for leaving out each of the others.
 
-    The columns named in `categorical` are categories whatever they hold.
+    The columns named in `categorical` are categories whatever they hold. `target` has each row's label or null, and
+    serves to tell identifiers from amounts.
     """
     names = chunk.table.match(names)
     declared = chunk.verbatim(chunk.table.match(categorical))
+    identifiers = Identifiers(chunk.frame, target)
     jobs = [
-        _choose_type(chunk, declared[name] if name in declared else chunk.frame.get_column(name), name in declared)
+        _choose_type(chunk, declared.get(name, chunk.frame.get_column(name)), name in declared, identifiers)
         for name in names
     ]
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
         outcomes = pool.map(operator.call, jobs) if len(chunk) > _SAMPLE_ROWS else map(operator.call, jobs)
-        found = dict(zip(names, outcomes, strict=True))
-    left_out = {name: outcome.value for name, outcome in found.items() if isinstance(outcome, LeftOut)}
-    usable = {name: outcome for name, outcome in found.items() if not isinstance(outcome, LeftOut)}
-    chunk.conformed.update(usable)
-    columns = [column for column, _ in usable.values()]
+        described = dict(zip(names, outcomes, strict=True))
+    found = {name: outcome for name, outcome in described.items() if outcome is not None}
+    for name, codes in chunk.verbatim([name for name in names if name not in found]).items():
+        found[name] = LeftOut.CONTACTS if are_contacts(_glance(chunk, codes)) else _describe_categories(chunk, codes)
+
+    options = chunk.table.options
+    left_out, columns = {}, []
+    for name in names:
+        if isinstance(outcome := found[name], LeftOut):
+            left_out[name] = outcome.value
+        else:
+            columns.append(dataclasses.replace(outcome[0], gaps=options.gaps, decimal=options.decimal))
+            chunk.conformed[name] = columns[-1], outcome[1]
     numeric = tuple(column for column in columns if column.type != "category")
     return numeric, tuple(column for column in columns if column.type == "category"), left_out
 
 
-def _choose_type(chunk: Chunk, values: pl.Series, declared: bool) -> Callable[[], Outcome]:
+def doubts(schema: Schema) -> list[str]:
+    """Return a warning for each column that may be something else than it was taken for, though no value proves it."""
+    first, last = _SERIAL_DATES
+    return [
+        f"Column {column.name!r} is read as amounts, but {low:g} to {high:g} may be a spreadsheet's dates; "
+        "if so, save them as dates such as 2024-01-31."
+        for column in schema.numeric
+        for low, high in [column.extremes or (0, 0)]
+        if column.type == "number" and first <= low and high <= last and (low % 100 or high % 100)
+    ]
+
+
+def _choose_type(
+    chunk: Chunk, values: pl.Series, declared: bool, identifiers: Identifiers
+) -> Callable[[], Outcome | None]:
     """Return the job that describes the column. Types are chosen in order: one column may settle the next's dates."""
     if values.null_count() == len(values):
         return lambda: LeftOut.EMPTY
-    if not is_flat(values) or values.dtype == pl.Binary:
+    if values.dtype == pl.Binary:
+        with contextlib.suppress(pl.exceptions.PolarsError):  # Hive and Impala store text so. Other bytes stay.
+            values = values.cast(pl.String)
+    if not is_flat(values) or (values.dtype == pl.Binary and not declared):
         return lambda: LeftOut.NESTED
-    if declared or values.dtype in (pl.Categorical, pl.Enum):
-        return lambda: _describe_categories(chunk, values, declared=True)
+    if declared:
+        return lambda: _describe_categories(chunk, values)
+    if values.dtype in (pl.Categorical, pl.Enum):
+        return lambda: LeftOut.CONTACTS if are_contacts(_glance(chunk, values)) else _describe_categories(chunk, values)
     if values.dtype == pl.String:
-        typed = _type_text(chunk, values)
-        return lambda: _describe_numbers(*typed) if typed else _describe_categories(chunk, values, declared=False)
+        return _choose_for_text(chunk, values, identifiers)
     types: dict[type, ColumnType] = {pl.Boolean: "boolean", pl.Date: "date", pl.Datetime: "datetime", pl.Time: "time"}
     dialect = chunk.table.dialect
     format = FORMATS.get(dialect.decimal or "") if dialect.separator == ";" else None
     column = Column(values.name, types.get(values.dtype.base_type(), "number"), format)
-    return lambda: _describe_numbers(column, doubles(chunk, values, column))
+    if column.type == "datetime":
+        column = with_clock(column, values)
+    return lambda: _describe_numbers(column, doubles(chunk, values, column), identifiers)
 
 
-def _type_text(chunk: Chunk, text: pl.Series) -> tuple[Column, pl.Series] | None:
-    """Return text as numbers, booleans, dates or times, or None if it is none of them."""
-    cells = _glance(text, gap_words(chunk.table.options.gaps))
-    if not cells:
-        return Column(text.name, "number"), pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
-    kind: ColumnType = "boolean"
-    if not are_truths(cells):
-        with_digits = [cell for cell in cells if re.search(r"\d|^[+-]?inf", cell, re.IGNORECASE)]
-        counts = {name: sum(map(test, with_digits)) for name, test in _LOOKS.items()}
-        kind = max(counts, key=counts.__getitem__)
-        if 2 * counts[kind] < len(cells):
-            return None
-    with blaming(chunk, text):
-        values, format = parse_text(text, Column(text.name, kind), chunk.table)
-        wrong = unread(text, values, chunk.table)
-        if wrong is None:
-            return Column(text.name, kind, format), values
-        is_unreadable_date = kind == "datetime" and counts[kind] == len(cells) and ":" in cells[0]
-        if kind != "boolean" and (is_unreadable_date or _are_strays(text, values, wrong)):
-            cure = "correct it" if chunk.table.files else "correct it, or give the column a categorical type"
-            option = "--read gaps=WORD if it is a gap or --categorical if the column holds codes"
-            raise BadValue(wrong, f"which is not {NOUNS[kind]}", cure, option)
-    return None
+def _choose_for_text(chunk: Chunk, text: pl.Series, identifiers: Identifiers) -> Callable[[], Outcome | None]:
+    cells = _glance(chunk, text)
+    if not all(map(str.isdecimal, cells)) and are_contacts(cells):  # Bare digits fare as they would in a typed file.
+        return lambda: LeftOut.CONTACTS
+    typed = type_text(chunk, text, cells)
+    if typed is None:
+        return lambda: _describe_words(chunk, text, cells)
+    column, values = typed
+    if column.type == "number":
+        values = without_gap_numbers(values, chunk.table.options.gaps)
+    elif column.type == "datetime" and with_clock(column, pl.Series(cells)).is_local:
+        column = with_clock(column, text)
+        values = on_local_clock(values, offsets_of(text), column)
+    return lambda: _describe_numbers(column, values, identifiers)
 
 
-def _are_strays(text: pl.Series, values: pl.Series, wrong: pl.Series) -> bool:
-    """Whether the `wrong` texts are slips among measurements, and not categories that stand beside numbered ones."""
-    n_words, n_values = int(wrong.sum()), values.count()
-    is_rare = n_words < n_values and n_words <= max(1, n_values // 20)
-    return is_rare or look_like_gaps(text, values, wrong)
-
-
-def _glance(text: pl.Series, gaps: frozenset[str]) -> list[str]:
-    """Return distinct values from all over a column; if nearly all of it is gaps, from the rest."""
+def _glance(chunk: Chunk, values: pl.Series) -> list[str]:
+    """Return distinct values from all over a column, as text; if nearly all of it is gaps, from the rest."""
+    gaps = gap_words(chunk.table.options.gaps)
 
     def distinct(values: pl.Series) -> list[str]:
-        cells = {cell.strip() for cell in _sample(values, _GLANCE_ROWS).to_list() if cell}
+        cells = {spell(cell).strip() for cell in set(_sample(values, _GLANCE_ROWS).to_list())}
         return sorted(cell for cell in cells if cell.lower() not in gaps)
 
-    return distinct(text) or distinct(text.unique(maintain_order=True))
+    return distinct(values) or distinct(values.unique(maintain_order=True))
 
 
 def _sample(values: pl.Series, n_rows: int) -> pl.Series:
@@ -131,8 +144,11 @@ def _spread_rows(height: int, n_rows: int) -> pl.Series:
     return pl.Series(((steps + steps * 0.6180339887 % 1) * (height / n_rows)).astype(np.uint32))
 
 
-def _describe_numbers(column: Column, values: pl.Series) -> Outcome:
-    """A column is judged by its finite values. One value beside gaps is kept, since the gaps may tell something."""
+def _describe_numbers(column: Column, values: pl.Series, identifiers: Identifiers) -> Outcome | None:
+    """Return None if the numbers are codes, which are to be read again as the table spells them.
+
+    A column is judged by its finite values. One value beside gaps is kept, since the gaps may tell something.
+    """
     n_gaps = values.null_count() + int((values == math.nan).sum())  # To polars, NaN equals itself.
     if n_gaps == len(values):
         return LeftOut.EMPTY
@@ -148,11 +164,13 @@ def _describe_numbers(column: Column, values: pl.Series) -> Outcome:
     finite = np.sort(finite[np.isfinite(finite)])
     if len(finite) < 1000 < len(values):
         finite = values.filter(values.is_finite()).sort().to_numpy()
-    # "id" with nothing to set it off also ends "paid" and "humid", so then the numbers must nearly run in sequence.
-    is_serial = column.name.lower().endswith("id") and extremes[1] - extremes[0] < 2 * len(values)
-    is_whole = column.type == "number" and (is_serial or _ID_NAME.fullmatch(column.name)) and not np.any(finite % 1)
-    if is_whole and len(finite) >= MIN_ROWS_FOR_IDS and values.n_unique() == len(values):
-        return LeftOut.ID_LIKE
+    if column.type == "number" and not column.bounded and not np.any(finite % 1):
+        steps = np.diff(finite)
+        is_distinct = n_gaps == 0 and steps.all() and values.n_unique() == len(values)
+        if is_distinct and identifiers.number_rows(column.name, values.to_numpy()):
+            return LeftOut.ID_LIKE
+        if np.count_nonzero(steps) + 1 >= MIN_CODES and identifiers.are_codes(column.name, values.to_numpy()):
+            return None
     if column.type == "datetime" and not np.any(finite % SECONDS_A_DAY):
         column = dataclasses.replace(column, type="date")
     tail = int(len(finite) * (1 - USUAL_SHARE) / 2)
@@ -175,27 +193,49 @@ def check_categories(name: str, count: int, table: str) -> None:
         )
 
 
-def _describe_categories(chunk: Chunk, values: pl.Series, declared: bool) -> Outcome:
-    distinct, counts = _count_values(values)
-    if not declared and _are_ids(distinct, counts):
-        return LeftOut.ID_LIKE
+def _describe_words(chunk: Chunk, text: pl.Series, cells: list[str]) -> Outcome:
+    """Text that nobody has called categories may be identifiers, or dates in a spelling that is not read."""
+    counted = _count_values(text)
+    if not _are_ids(*counted):
+        return _describe_categories(chunk, text, counted)
+    if sum(map(resembles_date, cells)) > 0.9 * len(cells):
+        with blaming(chunk, text):
+            wrong = text.str.strip_chars().is_in([cell for cell in cells if resembles_date(cell)]).fill_null(False)
+            raise BadValue(wrong, f"which is not {NOUNS['datetime']}", "write the column so, or drop it")
+    return LeftOut.ID_LIKE
+
+
+def _describe_categories(chunk: Chunk, values: pl.Series, counted: list[pl.Series] | None = None) -> Outcome:
+    distinct, counts = counted or _count_values(values)
     check_categories(values.name, len(distinct), chunk.table.name)
     own_gaps = chunk.table.options.gaps
     found = distinct.to_list()
     totals = count_levels(zip(found, counts.to_list(), strict=True), own_gaps)
     levels = tuple(totals)
+    spellings: list[tuple[str, str]] = []
     if values.dtype == pl.String and {"", *levels}.issuperset(found):
         n_gaps = values.null_count() + (int((values == "").sum()) if "" in found else 0)
         values = fill_gaps(values)
     else:
-        values = Levels(levels).respell(values, own_gaps)
+        known = Levels(levels, own_gaps)
+        shared = map(spell, distinct.filter(counts > 1))  # What one row holds would give that row away.
+        spellings = sorted((text, known(text)) for text in shared if text not in known.exact)
+        values = known.respell(values)
         n_gaps = int((values == "").sum())
     if not levels:
         return LeftOut.EMPTY
     if len(levels) == 1 and n_gaps == 0:
         return LeftOut.CONSTANT
-    typical = levels[0] if totals[levels[0]] >= n_gaps else ""
-    return Column(values.name, "category", gap_rate=n_gaps / len(values), typical=typical, levels=levels), values
+    column = Column(
+        values.name,
+        "category",
+        gap_rate=n_gaps / len(values),
+        typical=levels[0] if totals[levels[0]] >= n_gaps else "",
+        levels=levels,
+        spellings=tuple(spellings),
+        loose=can_be_loose(levels),
+    )
+    return column, values
 
 
 def _are_ids(distinct: pl.Series, counts: pl.Series) -> bool:

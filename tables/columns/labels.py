@@ -6,9 +6,9 @@ import numpy as np
 import polars as pl
 
 from growboost.models import Column, Schema
+from growboost.models.wording import listed
 from growboost.tables.columns.conform import TEXT_TYPES, blaming, doubles, flat, look_like_gaps, unread
-from growboost.tables.core.missing import GAPS, without_gaps
-from growboost.tables.core.names import listed
+from growboost.tables.core.missing import GAPS, without_gap_numbers, without_gaps
 from growboost.tables.core.table import BadValue, Chunk
 from growboost.tables.parsing.categories import Levels, count_levels, spell
 from growboost.tables.parsing.numerals import looks_like_number, read_numbers
@@ -35,6 +35,15 @@ def read_labels(chunk: Chunk, name: str) -> pl.Series:
 
     Typed data keeps its types. A text file's labels stay text unless numbers or booleans would spell them again.
     """
+    labels, gaps = _read_labels(chunk, name), chunk.table.options.gaps
+    if labels.dtype.is_numeric():
+        return without_gap_numbers(labels, gaps)
+    if gaps and labels.dtype == pl.String:
+        return labels.set(labels.str.strip_chars().str.to_lowercase().is_in([word.lower() for word in gaps]), None)
+    return labels
+
+
+def _read_labels(chunk: Chunk, name: str) -> pl.Series:
     values = chunk.frame.get_column(chunk.table.find(name))
     if values.dtype.is_float() and (not chunk.table.is_text or (values != values.floor()).any()):
         return values.cast(pl.Float64).fill_nan(None)
@@ -76,17 +85,17 @@ def read_truth(chunk: Chunk, schema: Schema) -> Labels:
     if schema.classes:
         y = _class_indices(chunk, names[0], schema)[:, None]
     else:
-        y = np.column_stack([_finite_numbers(chunk, name) for name in names])
+        y = np.column_stack([_finite_numbers(chunk, name, schema) for name in names])
     known = ~np.isnan(y).any(axis=1)
     weight = group = None
     if schema.weight is not None:
         name = chunk.table.find(schema.weight)
-        weight = _finite_numbers(chunk, name)
+        weight = _finite_numbers(chunk, name, schema)
         _refuse(chunk, name, known & ~(weight >= 0), "but a weight must be a number of 0 or more")
         weight = weight[known]
     if schema.group is not None:
         name = chunk.table.find(schema.group)
-        group = Levels(()).respell(flat(chunk, chunk.verbatim([name])[name]), chunk.table.options.gaps)
+        group = Levels((), schema.gaps).respell(flat(chunk, chunk.verbatim([name])[name]), chunk.table.options.gaps)
         _refuse(chunk, name, known & (group == "").to_numpy(), "but every row needs its query's id")
         group = group.filter(known)
     return Labels(y[known], weight, group, known)
@@ -98,15 +107,16 @@ def _class_indices(chunk: Chunk, name: str, schema: Schema) -> np.ndarray:
     if values.dtype == pl.String and all(
         not isinstance(label, str | bool) and abs(label) < 2**53 for label in schema.classes
     ):
-        values = doubles(chunk, values, Column(name, "number", usual=(0, 1)))
-    texts, codes = Levels(indices).encode(values, chunk.table.options.gaps)
+        values = doubles(chunk, values, Column(name, "number", usual=(0, 1), gaps=schema.gaps))
+    texts, codes = Levels(indices, schema.gaps).encode(values, chunk.table.options.gaps)
     y = np.array([indices.get(text, -1.0 if text else np.nan) for text in texts])[codes.to_numpy()]
     _refuse(chunk, name, y < 0, f"which is not one of the model's classes ({listed(schema.classes)})")
     return y
 
 
-def _finite_numbers(chunk: Chunk, name: str) -> np.ndarray:
-    values = doubles(chunk, chunk.frame.get_column(name), Column(name, "number")).to_numpy()
+def _finite_numbers(chunk: Chunk, name: str, schema: Schema) -> np.ndarray:
+    column = Column(name, "number", gaps=schema.gaps, decimal=schema.decimal)
+    values = doubles(chunk, chunk.frame.get_column(name), column).to_numpy()
     _refuse(chunk, name, np.isinf(values), "which is not a finite number")
     return values
 

@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 import polars as pl
 
+from growboost.models.schema import numbers_among
+
 LONGEST_VALUE = 400  # A longer text is no number or date, and would make their patterns slow.
 _GAP_WORDS = ("na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "(null)", "none", "nil", "\\n")
 GAPS = frozenset(["", "?", ".", "-", "--", "0000-00-00", "\N{EN DASH}", "\N{EM DASH}", *_GAP_WORDS])
@@ -18,6 +20,12 @@ def without_gaps(text: pl.Series, own_gaps: Iterable[str] = ()) -> pl.Series:
     """Strip each text, and turn the words for a gap into null. Only for a column that is not one of categories."""
     text = text.str.strip_chars()
     return text.set(text.str.to_lowercase().is_in(list(gap_words(own_gaps))).fill_null(False), None)
+
+
+def without_gap_numbers(values: pl.Series, own_gaps: Iterable[str]) -> pl.Series:
+    """Turn the numbers that stand for a gap into null, however they were stored or spelled."""
+    numbers = numbers_among(own_gaps)
+    return values.set(values.cast(pl.Float64).is_in(numbers).fill_null(False), None) if numbers else values
 
 
 def are_gaps_where_null(text: pl.Series, values: pl.Series, own_gaps: Iterable[str] = ()) -> bool:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from growboost.models import InputError, Schema
+from growboost.models.wording import listed
 
 MAX_COLUMNS = 20_000
 
@@ -50,7 +51,7 @@ def match_names(wanted: Iterable[str], columns: Sequence[str], table: str) -> li
         if matches:
             found[name] = matches[0]
     if missing := [name for name in dict.fromkeys(wanted) if name not in found]:
-        others = f", nor {listed(missing[1:])}" if missing[1:] else ""
+        others = f", nor {listed(missing[1:], spell=_short)}" if missing[1:] else ""
         raise InputError(
             f"There is no column {missing[0]!r} in {table}{others}; {_advice(missing[0], wanted, columns)}."
         )
@@ -66,13 +67,12 @@ def _advice(name: str, wanted: list[str], columns: Sequence[str]) -> str:
     others = {loose(column): column for column in columns if column not in asked}
     if nearest := difflib.get_close_matches(loose(name), others, n=1):
         return f"check whether you mean {others[nearest[0]]!r}"
-    return f"check the name and the table (it has {listed(columns) or 'no columns'})"
+    return f"check the name and the table (it has {listed(columns, spell=_short) or 'no columns'})"
 
 
-def listed(values: Sequence[object]) -> str:
-    """Return the first few names or labels, for a message."""
-    shown = (repr(value[:40] if isinstance(value, str) else value) for value in values[:8])
-    return ", ".join(shown) + (" and more" if len(values) > 8 else "")
+def _short(name: str) -> str:
+    """A wrong separator makes one name of a whole line."""
+    return repr(name[:40])
 
 
 def numbered_names(width: int) -> list[str]:

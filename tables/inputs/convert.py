@@ -11,12 +11,12 @@ import numpy as np
 import polars as pl
 
 from growboost.models import InputError, Schema
+from growboost.models.wording import listed
 from growboost.tables.columns.conform import NOUNS, doubles, flat, stored_values
 from growboost.tables.core.cache import once_each
-from growboost.tables.core.names import check_names, is_numbered, listed, match_names, positional_names
+from growboost.tables.core.names import check_names, is_numbered, match_names, positional_names
 from growboost.tables.core.table import Chunk, Table, refusal
-from growboost.tables.inputs.pandas_rows import pandas_names, pandas_rows
-from growboost.tables.inputs.plain_values import CONVERTERS, PLAIN_NUMBERS, NeedsFullParse, is_stray_word, to_level
+from growboost.tables.inputs.plain_values import PLAIN_NUMBERS, NeedsFullParse, converter, is_stray_word, to_level
 from growboost.tables.parsing.categories import levels_of
 from growboost.tables.readers.frames import (
     NAME,
@@ -69,7 +69,8 @@ class _Reader:
         self.numeric, self.categorical = schema.numeric, schema.categorical
         self.names = [column.name for column in schema.columns]
         self.levels = [levels_of(column) for column in schema.categorical]
-        self.converters = [CONVERTERS[column.type] for column in schema.numeric]
+        self.converters = [converter(column) for column in schema.numeric]
+        self.gaps = [(index, gap) for index, column in enumerate(schema.numeric) for gap in column.gap_numbers]
         self.only_numbers = all(column.type == "number" for column in schema.numeric)
         self.positions = functools.lru_cache(maxsize=16)(self._positions)
         self.matrix_positions: dict[int, list[int]] = {}
@@ -83,9 +84,10 @@ class _Reader:
     def from_chunk(self, chunk: Chunk) -> Inputs:
         stored = stored_values(chunk, self.numeric + self.categorical)
         numeric = np.empty((len(self.numeric), len(chunk)))
+        has_gaps = self.gaps or chunk.table.options.gaps
         for index, column in enumerate(self.numeric):
             values = stored[index]
-            is_plain = column.type == "number" and values.dtype in _NUMPY_TYPES
+            is_plain = column.type == "number" and values.dtype in _NUMPY_TYPES and not has_gaps
             numeric[index] = (values if is_plain else doubles(chunk, values, column)).to_numpy()
         # One gather from all columns' texts makes no string twice, and touches each reference once.
         texts: list[str] = []
@@ -105,9 +107,11 @@ class _Reader:
         return self.from_chunk(as_table(frame).read())
 
     def from_pandas(self, frame: Any) -> Inputs:
-        positions = self.positions(pandas_names(frame))
-        if len(frame) <= FEW_ROWS and (inputs := self.from_rows(pandas_rows(frame, positions))):
-            return inputs
+        positions = self.positions(tuple(frame.columns.tolist()))
+        if len(frame) <= FEW_ROWS:
+            rows = frame.to_numpy(object).tolist()
+            if inputs := self.from_rows([[row[position] for position in positions] for row in rows]):
+                return inputs
         return self._from_columns([frame.iloc[:, position] for position in positions])
 
     def from_records(self, records: Sequence[Mapping[Any, Any]]) -> Inputs:
@@ -131,7 +135,7 @@ class _Reader:
         if width not in self.matrix_positions:
             self.matrix_positions[width] = self._matrix_positions(width, schema)
         positions = self.matrix_positions[width]
-        if self.only_numbers and not self.categorical and array.dtype.kind in "fiub":
+        if self.only_numbers and not (self.categorical or self.gaps) and array.dtype.kind in "fiub":
             chosen = array if positions == list(range(width)) else array[:, positions]
             return np.ascontiguousarray(chosen, np.float64), np.empty((len(array), 0), object)
         return self._from_columns([array[:, position] for position in positions])
@@ -168,13 +172,15 @@ class _Reader:
         except (NeedsFullParse, OverflowError, ValueError):
             self._refuse_words(rows)
             return None
+        for index, gap in self.gaps:
+            numeric[numeric[:, index] == gap, index] = np.nan
         return numeric, np.array(texts, object).reshape(len(rows), len(self.levels))
 
     def _refuse_words(self, rows: Sequence[Sequence[Any]]) -> None:
         """Refuse the commonest mistake without the cost of a frame."""
         for number, row in enumerate(rows, 1):
             for column, value in zip(self.numeric, row, strict=False):
-                if is_stray_word(value):
+                if is_stray_word(value) and not (column.gaps or column.spellings):
                     raise refusal(NAME, column.name, number, value, f"which is not {NOUNS[column.type]}; correct it")
 
 

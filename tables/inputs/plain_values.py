@@ -4,17 +4,20 @@ Only a value with one possible reading is converted here. Any other raises `Need
 """
 
 import datetime
+import functools
 import math
 import re
+import zoneinfo
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
+from growboost.models import Column
 from growboost.models.encoder import SECONDS_A_DAY
 from growboost.tables.core.missing import GAPS, TRUTHS
-from growboost.tables.parsing.categories import LIKE_THOUSANDS
-from growboost.tables.parsing.dates import ISO
+from growboost.tables.parsing.categories import LIKE_THOUSANDS, is_gap
+from growboost.tables.parsing.dates import EIGHT_DIGITS, ISO, are_seconds
 
 PLAIN_NUMBERS = frozenset([float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_])
 _PLAIN_TEXT = re.compile(rf"(?!{LIKE_THOUSANDS.pattern}$)-?[0-9]+(?:\.[0-9]+)?")
@@ -43,7 +46,7 @@ def to_level(value: Any, levels: Callable[[Any], str]) -> str:
 def _plain(value: Any) -> Any:
     if type(value) in PLAIN_NUMBERS:
         return value
-    if type(value) is str and value.lower() in GAPS:
+    if value.lower() in GAPS if type(value) is str else is_gap(value):
         return None
     raise NeedsFullParse
 
@@ -61,21 +64,37 @@ def _boolean(value: Any) -> Any:
     raise NeedsFullParse
 
 
-def _moment(value: Any) -> Any:
-    if type(value) is str and ISO.fullmatch(value):
+def _moment(column: Column, value: Any) -> Any:
+    if type(value) is str and ISO.fullmatch(value) and value not in column.gaps:
         value = datetime.datetime.fromisoformat(value)
     if type(value) is datetime.date:
         return (value - _EPOCH.date()).days * SECONDS_A_DAY
-    if isinstance(value, datetime.datetime) and value == value:
-        plain = datetime.datetime.combine(value.date(), value.time())  # pandas' own arithmetic is slow.
-        return (plain - _EPOCH - (value.utcoffset() or datetime.timedelta())) // _MICROSECOND / 1e6
-    return _seconds(value)
-
-
-def _seconds(value: Any) -> Any:
-    if isinstance(value, bool | np.bool_):
+    if not isinstance(value, datetime.datetime) or value != value:
+        return _seconds(column, value)
+    plain = datetime.datetime.combine(value.date(), value.time())  # pandas' own arithmetic is slow.
+    offset = value.utcoffset()
+    seconds = (plain - _EPOCH - (offset or datetime.timedelta())) // _MICROSECOND / 1e6
+    if offset is None or not column.is_local:
+        return seconds
+    if column.zone:
+        offset = value.astimezone(zoneinfo.ZoneInfo(column.zone)).utcoffset() or datetime.timedelta()
+    elif not offset and 0 not in column.offsets:
         raise NeedsFullParse
-    return _plain(value)
+    return seconds + offset.total_seconds()
 
 
-CONVERTERS = {"number": _number, "boolean": _boolean, "date": _moment, "datetime": _moment, "time": _seconds}
+def _seconds(column: Column, value: Any) -> Any:
+    value = _plain(value)
+    if is_gap(value):
+        return None
+    is_doubtful = column.is_local or column.gaps or (column.type != "time" and abs(value) < EIGHT_DIGITS)
+    if is_doubtful or isinstance(value, bool | np.bool_) or not are_seconds(value, column):
+        raise NeedsFullParse
+    return value
+
+
+def converter(column: Column) -> Callable[[Any], Any]:
+    """Return the function that reads one value of a numeric column. It leaves the numbers that stand for a gap."""
+    if column.type in ("number", "boolean"):
+        return _number if column.type == "number" else _boolean
+    return functools.partial(_seconds if column.type == "time" else _moment, column)

@@ -4,7 +4,7 @@ import datetime
 import functools
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from decimal import Decimal
 from operator import itemgetter
 from typing import Any
@@ -51,7 +51,24 @@ def identity(text: str) -> str:
     text = unicodedata.normalize("NFC", _trim(text)).replace("\N{NO-BREAK SPACE}", " ")
     if text[-1:] == "0" and (whole := _WHOLE.fullmatch(text)):
         return whole[1]
+    text = _shortened(text)
     return text.lower() if 1 < len(text) < 6 and text.lower() in TRUTHS else text
+
+
+def _shortened(text: str) -> str:
+    """Return 0.30000001192092896, which is how a double spells a float32, as 0.3."""
+    if 14 < len(text) < 30 and "." in text and _NUMBER.fullmatch(text) and float(np.float32(text)) == float(text):
+        return np.format_float_positional(np.float32(text), trim="-")
+    return text
+
+
+def can_be_loose(levels: Collection[str]) -> bool:
+    """Whether no two levels differ only in letter case or leading zeros, so that neither seems to mean anything."""
+    return len(set(map(_folded, levels))) == len(levels)
+
+
+def _folded(text: str) -> str:
+    return text.lstrip("0") or "0" if text.isdecimal() else text.casefold()
 
 
 def _trim(text: str) -> str:
@@ -71,14 +88,14 @@ def are_codes(texts: Iterable[str]) -> bool:
 
 def count_levels(counts: Iterable[tuple[Any, int]], own_gaps: Iterable[str] = ()) -> dict[str, int]:
     """Merge counted values into categories, commonest first, each under its commonest spelling. Gaps are dropped."""
-    spelled = _commonest_first((_trim(spell(value)), count) for value, count in counts)
+    spelled = _commonest_first((_shortened(_trim(spell(value))), count) for value, count in counts)
     gaps = {"", *(word.lower() for word in own_gaps)}
     if are_codes(text for text, _ in spelled if text.lower() not in gaps):
         gaps |= GAPS
     spellings: dict[str, str] = {}
     totals: dict[str, int] = {}
     for text, count in spelled:
-        if text.lower() not in gaps:
+        if text.lower() not in gaps and not (text[-1] == "0" and identity(text) in gaps):
             level = spellings.setdefault(identity(text), text)
             totals[level] = totals.get(level, 0) + count
     return dict(_commonest_first(totals.items()))
@@ -90,10 +107,11 @@ def _commonest_first(counts: Iterable[tuple[str, int]]) -> list[tuple[str, int]]
 
 
 class Levels:
-    """Known categories, and the other spellings that lead to them."""
+    """Known categories, and the other spellings that lead to them. `gaps` and `loose` are as in a `Column`."""
 
-    def __init__(self, levels: Iterable[str]) -> None:
+    def __init__(self, levels: Iterable[str], gaps: Iterable[str] = (), loose: bool = False) -> None:
         self.exact = dict.fromkeys([*levels, ""])
+        self._gaps, self._loose = tuple(gaps), loose
 
     def __call__(self, value: Any, own_gaps: Iterable[str] = ()) -> str:
         """Return the level that `value` spells, the empty string for a gap, or else the value as text."""
@@ -101,14 +119,17 @@ class Levels:
         if text in self.exact:
             return text
         text = _trim(text)
-        if not text or any(text.lower() == word.lower() for word in own_gaps):
+        common = identity(text)
+        if not text or any(word.lower() in (text.lower(), common) for word in (*self._gaps, *own_gaps)):
             return ""
-        return self._by_identity.get(identity(text), self._by_word.get(text.lower(), text))
+        if (level := self._by_identity.get(common, self._by_word.get(text.lower()))) is not None:
+            return level
+        return self._by_fold.get(common.casefold(), text)
 
     @functools.cached_property
     def are_words(self) -> bool:
         """Whether no level has a second spelling in ASCII, spaces aside, as numbers and truth values have."""
-        return not any(
+        return not (self._gaps or self._loose) and not any(
             _NUMBER.fullmatch(level) or level.lower() in TRUTHS or identity(level) != level for level in self.exact
         )
 
@@ -118,6 +139,10 @@ class Levels:
         shortened = {level.rstrip("0"): level for level in self.exact if "." in level and _NUMBER.fullmatch(level)}
         padded = {level + "0": level for level in self.exact if LIKE_THOUSANDS.fullmatch(level)}
         return shortened | padded | {identity(level): level for level in self.exact}
+
+    @functools.cached_property
+    def _by_fold(self) -> dict[str, str]:
+        return {_folded(identity(level)): level for level in self.exact} if self._loose else {}
 
     @functools.cached_property
     def _by_word(self) -> dict[str, str]:
@@ -164,4 +189,4 @@ class Levels:
 
 @once_each
 def levels_of(column: Column) -> Levels:
-    return Levels(column.levels)
+    return Levels(column.levels, column.gaps, column.loose)

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import polars as pl
 
+from growboost.models import Column
 from growboost.models.encoder import SECONDS_A_DAY
 from growboost.tables.core.missing import LONGEST_VALUE, without_gaps
 from growboost.tables.core.table import BadValue, Table
@@ -35,7 +37,7 @@ _CLOCK = (
 )
 _ZONE = r"\s?(?P<zone>[a-z]{1,4})?\s?(?:(?P<sign>[+-])(?P<hours>[0-9][0-9]?):?(?P<minutes>[0-5][0-9])?)?(?:\[.+\])?"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-_MOMENT = rf"^{_WEEKDAY}(?P<date>.+?)(?:(?:t|,?\s+){_CLOCK}{_ZONE})?$"
+_MOMENT = rf"^{_WEEKDAY}(?P<date>.+?)(?:(?:[t:]|,?\s+){_CLOCK}{_ZONE})?$"
 _TIME = rf"^{_CLOCK}$"
 ISO = re.compile(
     r"\d{4}-\d\d-\d\d(?:(?P<between>[T ])\d\d:\d\d(?P<seconds>:\d\d(?P<fraction>\.\d+)?)?"
@@ -44,12 +46,27 @@ ISO = re.compile(
 )
 _TICKS_A_MICROSECOND = {"ns": 1000, "us": 1}
 
+_WHOLE_YEAR = r"(?<!\d)(?:19|20)\d\d"
+_SOME_DAY = re.compile(rf"{_WHOLE_YEAR}(?:\d{{4}})?(?!\d)|\d\d?([-/])\w+\1\d\d|\d\d{_MONTH}\d\d")
+_SOME_CLOCK = re.compile(r"(?<!\d)[0-2]?\d(?:[:h][0-5]\d|\.[0-5]\d\.[0-5]\d)(?!\d)|\dt[0-2]\d[0-5]\d|\d \d\d?\.\d\d$")
+_FOREIGN_DAY = re.compile(rf"\d\d?\.?(?: de)? [^\W\d]+\.?(?: de)? {_WHOLE_YEAR}|{_WHOLE_YEAR}[年년] ?\d\d?[月월].*")
+_CENTURY = 100 * 365.25 * SECONDS_A_DAY
+_SERIAL_DAYS = 100_000  # A spreadsheet counts fewer days than this,
+EIGHT_DIGITS = 1e8  # and 202401 and 20240131 are less than this, which as seconds is early in 1973.
+
 
 def looks_like_date(cell: str) -> bool:
     found = re.match(_MOMENT, cell.lower()) if len(cell) <= LONGEST_VALUE else None
-    if not found or found["date"].isdigit() or re.fullmatch(r"\d\d?\.\d\.\d\d|\d\.\d\d\.\d\d", cell):
+    if not found or re.fullmatch(r"\d+|\d\d?\.\d\.\d\d|\d\.\d\d\.\d\d", cell):
         return False  # Eight digits are more often a number, and 1.2.10 a version.
     return re.fullmatch(_ANY_DAY, found["date"]) is not None
+
+
+def resembles_date(cell: str) -> bool:
+    """Whether a person would take this for a date, in a spelling that may be none of those read here."""
+    cell = cell.lower()
+    is_moment = _SOME_DAY.search(cell) and _SOME_CLOCK.search(cell) if len(cell) <= 50 else False
+    return bool(is_moment and len(re.findall(r"[^\W\d]{3,}", cell)) <= 3) or _FOREIGN_DAY.fullmatch(cell) is not None
 
 
 def looks_like_time(cell: str) -> bool:
@@ -74,6 +91,35 @@ def temporal_seconds(values: pl.Series) -> pl.Series:
         return ticks.cast(pl.Float64) * SECONDS_A_DAY
     unit = getattr(values.dtype, "time_unit", "ns")
     return _seconds(ticks * 1000 if unit == "ms" else ticks // _TICKS_A_MICROSECOND[unit])
+
+
+def are_seconds(numbers: Any, column: Column) -> Any:
+    """Whether a number, or each of a series, is likelier the column's seconds than milliseconds, days or digits."""
+    if column.type == "time":
+        return (numbers == 0) | ((numbers >= 1) & (numbers <= SECONDS_A_DAY))
+    first, last = column.extremes or (0.0, 0.0)
+    is_large = abs(numbers) >= EIGHT_DIGITS
+    if first < EIGHT_DIGITS:
+        is_large |= numbers % SECONDS_A_DAY == 0
+        is_large |= (abs(numbers) >= _SERIAL_DAYS) & (column.type == "datetime")
+    return is_large & (numbers >= first - _CENTURY) & (numbers <= last + _CENTURY)
+
+
+def read_digit_dates(numbers: pl.Series) -> pl.Series:
+    """Return the seconds of each Float64 such as 20240131, and null for any other."""
+    is_date = (numbers % 1 == 0) & numbers.is_between(1000_00_00, 9999_12_31)
+    digits = numbers.set(~is_date.fill_null(False), None).cast(pl.Int64).cast(pl.String)
+    return temporal_seconds(digits.str.to_date("%Y%m%d", strict=False))
+
+
+def read_offsets(text: pl.Series) -> pl.Series:
+    """Return the seconds ahead of UTC that each date and time states, or null."""
+    endings = text.str.replace(r"^.*?[0-9]:[0-9]{2}(?::[0-9]{2})*(?:[.,][0-9]+)?", "0:00")  # Few of these differ.
+    distinct = endings.unique()
+    parts = _parts(distinct.str.strip_chars().str.to_lowercase(), f"^{_CLOCK}{_ZONE}$")
+    is_stated = pl.col("zone").is_not_null() | pl.col("sign").is_not_null()
+    offsets = parts.select(pl.when(is_stated).then(_zone_microseconds() // 1_000_000)).to_series()
+    return endings.replace_strict(distinct, offsets, return_dtype=pl.Int64)
 
 
 def read_times(text: pl.Series, table: Table) -> pl.Series:

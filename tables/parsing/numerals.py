@@ -8,6 +8,7 @@ from collections.abc import Collection
 
 import polars as pl
 
+from growboost.models import Column
 from growboost.tables.core.missing import LONGEST_VALUE, are_gaps_where_null, without_gaps
 from growboost.tables.core.table import BadValue, Table
 
@@ -26,15 +27,16 @@ _NUMBER_LIKE = re.compile(
 _DATE_LIKE = re.compile(r"\d+\.\d\d?\.\d+")
 
 
-def read_numbers(text: pl.Series, table: Table, format: str | None = None) -> tuple[pl.Series, str | None]:
+def read_numbers(text: pl.Series, table: Table, column: Column | None = None) -> tuple[pl.Series, str | None]:
     """Return Float64 values, null for a gap or a word, and the column's format if it has one worth keeping.
 
-    `format` is the training file's, which serves where this table does not show its own decimal mark.
+    The `column` has the training file's decimal mark, which serves where this table does not show its own decimal mark.
     """
     options, dialect = table.options, table.dialect
-    mark = options.decimal or dialect.decimal or _MARKS.get(format or "")
+    stated, format = (column.decimal, column.format) if column else (None, None)
+    mark = options.decimal or dialect.decimal or stated or _MARKS.get(format or "")
     point_mark = mark or (None if dialect.separator == ";" else ".")
-    if dialect.separator == "," and not (options.decimal or dialect.decimal):
+    if dialect.separator == "," and not (options.decimal or dialect.decimal or stated):
         point_mark = "."
     if point_mark == "." and not options.gaps:
         values = text.cast(pl.Float64, strict=False)
@@ -65,6 +67,11 @@ def read_numbers(text: pl.Series, table: Table, format: str | None = None) -> tu
     if mark == ",":
         point = point.set(open_to_both & (has_comma if point_mark == "." else True), None)
     return point.fill_null(comma).fill_null(values).alias(text.name), FORMATS.get(mark or "")
+
+
+def without_bounds(text: pl.Series) -> pl.Series:
+    """Return <1, >= 20 and 65+ as their numbers alone."""
+    return text.str.replace(r"^\s*(?:[<>]=?|[≤≥])|\+\s*$", "").str.strip_chars()
 
 
 def looks_like_number(cell: str) -> bool:

@@ -40,7 +40,8 @@ class DelimitedTable(Table):
         body = rows[layout.start :]
         self.dialect = find_habits(body, separator)
         self._skipped_bytes = len(head[: records[layout.start - 1][1]].encode()) if layout.start else 0
-        mark = options.decimal or self.dialect.decimal or ("." if separator == "," else None)
+        stated_mark = schema.decimal if schema else None
+        mark = options.decimal or self.dialect.decimal or stated_mark or ("." if separator == "," else None)
         self._number_types: tuple[pl.DataType, ...]
         self._number_types = (pl.Int64(), pl.Float64()) if mark == "." else (pl.Int64(),)  # The quickest first.
         self._numbers, gap_word = self._plain_numbers(body[:_ROWS_TYPED], schema)

@@ -1,6 +1,7 @@
 """Data that is already in memory: polars, pandas, NumPy and plain Python. Neither pandas nor pyarrow is imported."""
 
 import datetime
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -15,6 +16,7 @@ from growboost.tables.parsing.categories import LIKE_THOUSANDS, is_gap, spell
 
 NAME = "the data"
 COLLECTIONS = (list, tuple, dict, set, np.ndarray)
+_ZONE_NAME = re.compile(r"UTC|\w+(/[\w+-]+)+")
 _DTYPES: dict[type, type[pl.DataType]] = {
     str: pl.String,
     float: pl.Float64,
@@ -146,8 +148,11 @@ def _from_pandas(column: Any) -> pl.Series:
         return _take(pl.Series(texts, dtype=pl.Enum(list(dict.fromkeys(texts)))), column.array.codes)
     if getattr(dtype, "storage", None) == "pyarrow":
         return pl.Series(column.array.__arrow_array__())
-    if getattr(dtype, "tz", None):
-        return _from_numpy(column.to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
+    if zone := getattr(dtype, "tz", None):
+        if not _ZONE_NAME.fullmatch(str(zone)):
+            return _from_objects(column.astype(str).tolist())  # polars has no type for a bare offset such as +05:30.
+        utc = _from_numpy(column.to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
+        return utc.dt.convert_time_zone(str(zone))
     if dtype.kind == "f":
         return pl.Series(column.to_numpy(np.float64, na_value=np.nan))
     codes, distinct = column.array.factorize()

@@ -54,7 +54,7 @@ def test_each_column_gets_its_type_or_a_reason_to_be_left_out():
     "values",
     [
         [*cycle("1", "2")[1:], "abc"],
-        [*map(str, range(N - 1)), *["abc"] * 100],
+        [*map(str, range(N - 1)), *["abc"] * 4],
         [*cycle("2024-01-01", "2024-01-02")[1:], "abc"],
     ],
 )
@@ -157,12 +157,6 @@ def test_truth_covers_the_rows_that_have_a_target():
 def test_an_unusable_truth_is_refused(column, values, fields, message):
     with pytest.raises(InputError, match=message):
         read_truth(as_table({"y": [1, 2], column: values}).read(), Schema("regression", ("y",), **fields))
-
-
-def test_a_name_that_merely_ends_in_id_is_an_id_only_for_a_run_of_numbers():
-    run = [row + row // 4 for row in range(N)]
-    schema = schema_of({"passengerid": run, "USERID": run[::-1], "paid": [row * 37 for row in run], "age": run})
-    assert schema.left_out == {"passengerid": "id-like", "USERID": "id-like"}
 
 
 def test_estimated_counts_do_not_make_a_category_look_like_an_id():

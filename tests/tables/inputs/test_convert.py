@@ -18,7 +18,7 @@ from reading import EXPECTED, as_csv, learn, save, schema_of
 
 from growboost.models import Column, InputError, Schema
 from growboost.tables import as_table, conform, quick_inputs, to_inputs
-from growboost.tables.inputs import pandas_rows
+from growboost.tables.inputs import convert
 
 FRAME = pl.read_csv(as_csv().encode(), try_parse_dates=True)
 SCHEMA = schema_of(FRAME)
@@ -156,7 +156,7 @@ sys.modules["pyarrow"] = None
 from growboost.models import Schema
 from growboost.tables import infer_columns, open_table, to_inputs
 schema = Schema("regression", ("y",), *infer_columns(open_table(sys.argv[1]).read(), ["x", "city"])[:2])
-assert not {"pandas", "ftfy", "python_calamine"} & set(sys.modules)
+assert not {"pandas", "python_calamine"} & set(sys.modules)
 import pandas
 frame = pandas.read_csv(sys.argv[1])
 for data in (frame, frame.astype({"city": "category"}), pandas.concat([frame] * 50)):
@@ -177,11 +177,9 @@ def test_a_number_among_texts_never_has_a_thousands_point():
 
 
 @pytest.mark.parametrize("container", [name for name in CONTAINERS if name.startswith("pandas")])
-def test_an_untested_release_of_pandas_is_read_through_its_public_methods(container, monkeypatch):
+def test_one_row_of_a_pandas_frame_needs_no_full_parse(container, monkeypatch):
     data = CONTAINERS[container](FRAME)
-    monkeypatch.setattr(pd, "__version__", "9.0.0")
-    monkeypatch.delattr(pandas_rows, "_columns")
-    monkeypatch.delattr(pandas_rows, "_listed")
+    monkeypatch.delattr(convert, "as_table")
     for row in range(len(data)):
         expected = {name: [values[row]] for name, values in EXPECTED.items()}
         assert_inputs(to_inputs(data.iloc[[row]], SCHEMA), expected, SCHEMA)
