@@ -64,7 +64,7 @@ def evaluate_table(
         nonlocal n_known
         for chunk in table.chunks():
             features, truth = conform(chunk, schema.columns), read_truth(chunk, schema)
-            inputs = to_inputs(features, schema)
+            inputs = to_inputs(chunk, schema)
             drift.update(*inputs)
             entities = None if entity is None else read_entities(chunk, entity)
             examples = LabelledRows.of(*inputs, truth, chunk.first_row, entities)

@@ -1,5 +1,6 @@
 """What a model is compared with: another ONNX file, or a column of scores from any model."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -88,14 +89,13 @@ def _score(rival: Predictor, table: Table, positions: np.ndarray) -> tuple[np.nd
     """Return the rival's scores, and whether this is its training table."""
     parts = []
 
-    def score_and_pass_on(features: pl.DataFrame, rows: np.ndarray) -> pl.DataFrame:
-        numeric, categorical = to_inputs(features, rival.schema)
-        parts.append(rival.scores(numeric[rows], categorical[rows]))
-        return features
+    def read() -> Iterator[pl.DataFrame]:
+        for chunk, rows in chunks_with(table, positions):
+            numeric, categorical = to_inputs(chunk, rival.schema)
+            parts.append(rival.scores(numeric[rows], categorical[rows]))
+            yield conform(chunk, rival.schema.columns)
 
-    identifier = fingerprint(
-        score_and_pass_on(conform(chunk, rival.schema.columns), rows) for chunk, rows in chunks_with(table, positions)
-    )
+    identifier = fingerprint(read())
     return np.concatenate(parts), identifier == rival.training.fingerprint
 
 
