@@ -61,7 +61,7 @@ class Estimator(BaseEstimator):
         """Set these parameters. A name such as `rgf__l2` is a parameter of this estimator, not of an inner one."""
         known = self.get_params()
         super().set_params(**{name: value for name, value in parameters.items() if name not in known})
-        vars(self).update(parameters)
+        self.__dict__.update(parameters)
         return self
 
     def explain(self, X: Any, k: int = 3, *, adverse: bool = False) -> pl.DataFrame:
@@ -93,7 +93,7 @@ class Estimator(BaseEstimator):
         return packed(state)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(unpacked(state))
+        self.__dict__.update(unpacked(state))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

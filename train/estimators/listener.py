@@ -9,7 +9,7 @@ from growboost.train.core.run import Listener
 _LOG = logging.getLogger("growboost")
 
 
-@dataclass
+@dataclass(eq=False)
 class LogListener(Listener):
     """Notes go to the `growboost` logger, and if `verbose` to stderr too, with the progress.
 

@@ -21,6 +21,6 @@ def _completed(value: Any) -> Any:
     """The first release pickled the model's dataclasses. Built again, each gets the fields that it has gained since."""
     if isinstance(value, tuple):
         return tuple(map(_completed, value))
-    if dataclasses.is_dataclass(value):
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
         return type(value)(**{name: _completed(item) for name, item in vars(value).items()})
     return value
