@@ -9,7 +9,7 @@ import polars as pl
 from growboost.models import Forest, Model
 
 MOST_ROWS, FEWEST_ROWS = 1024, 32
-_VALUES = 20_000_000  # Scored in all, unless FEWEST_ROWS needs more.
+_VALUES = 4_000_000  # Scored in all, unless FEWEST_ROWS needs more.
 _VALUES_A_CALL = 1_000_000
 
 
