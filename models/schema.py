@@ -97,6 +97,9 @@ class Schema:
     left_out:  column name to the reason why the model does not read it
     entity:    the column whose equal values, such as one person's rows, stayed on one side of every split
     positive:  with two classes, the index of the one that figures, thresholds and reasons are about
+    exposure:  the numeric column that the prediction is proportional to; it is an input, and no feature
+    monotone:  column name to 1 if the prediction, or the positive class's probability, never falls as it rises, or -1
+    tweedie_power: that of the loss, under a log link: 1 for Poisson, 2 for gamma, and between them Tweedie
     """
 
     task: Task
@@ -110,6 +113,9 @@ class Schema:
     left_out: dict[str, str] = field(default_factory=dict)
     entity: str | None = None
     positive: int = 1
+    exposure: str | None = None
+    tweedie_power: float | None = None
+    monotone: dict[str, int] = field(default_factory=dict)
 
     @property
     def columns(self) -> tuple[Column, ...]:

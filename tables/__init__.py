@@ -6,7 +6,7 @@ from growboost.tables.columns.infer import doubts, infer_columns
 from growboost.tables.columns.labels import Labels, read_labels, read_truth
 from growboost.tables.core.options import ReadOptions
 from growboost.tables.core.table import Chunk, Table
-from growboost.tables.inputs.convert import quick_inputs, to_inputs
+from growboost.tables.inputs.convert import conformed_inputs, quick_inputs, to_inputs
 from growboost.tables.readers.files import open_table
 from growboost.tables.readers.frames import as_table
 from growboost.tables.writer import TableWriter, table_writer
@@ -19,6 +19,7 @@ __all__ = [
     "TableWriter",
     "as_table",
     "conform",
+    "conformed_inputs",
     "doubts",
     "fingerprint",
     "infer_columns",

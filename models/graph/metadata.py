@@ -10,7 +10,8 @@ from growboost.models.graph.tensors import Layout
 
 METADATA_VERSION = 1
 METADATA_KEY = "growboost"
-_LATER_FIELDS = ("entity", "positive")  # Of `Schema`. Metadata of version 1 lacks them, and means their defaults.
+# Of `Schema`. Metadata of version 1 lacks them, and means their defaults.
+_LATER_FIELDS = ("entity", "positive", "exposure", "tweedie_power", "monotone")
 
 
 def describe(model: Model, layout: Layout, decision: Decision) -> dict[str, Any]:

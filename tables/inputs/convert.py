@@ -56,6 +56,17 @@ def to_inputs(data: Any, schema: Schema) -> Inputs:
     return reader.from_matrix(as_matrix(data), schema)
 
 
+def conformed_inputs(features: pl.DataFrame, schema: Schema) -> Inputs:
+    """Return the inputs for what `conform` gave. Its dates are seconds already, and must not be read a second time."""
+    numeric = np.empty((len(schema.numeric), len(features)))
+    for index, column in enumerate(schema.numeric):
+        numeric[index] = features.get_column(column.name).to_numpy()
+    texts = _reader_of(schema).texts(
+        as_table(features).read(), [features.get_column(column.name) for column in schema.categorical]
+    )
+    return numeric.T, texts
+
+
 def quick_inputs(records: Sequence[Mapping[Any, Any]], schema: Schema) -> Inputs | None:
     """Return what `to_inputs` would, or None where that would take milliseconds because of an unusual value."""
     reader = _reader_of(schema)
@@ -89,14 +100,17 @@ class _Reader:
             values = stored[index]
             is_plain = column.type == "number" and values.dtype in _NUMPY_TYPES and not has_gaps
             numeric[index] = (values if is_plain else doubles(chunk, values, column)).to_numpy()
+        return numeric.T, self.texts(chunk, stored[len(self.numeric) :])
+
+    def texts(self, chunk: Chunk, stored: list[pl.Series]) -> np.ndarray:
         # One gather from all columns' texts makes no string twice, and touches each reference once.
         texts: list[str] = []
         codes = np.empty((len(self.categorical), len(chunk)), np.int32)
-        for index, (values, levels) in enumerate(zip(stored[len(self.numeric) :], self.levels, strict=True)):
+        for index, (values, levels) in enumerate(zip(stored, self.levels, strict=True)):
             own_texts, own_codes = levels.encode(flat(chunk, values), chunk.table.options.gaps)
             np.add(own_codes.to_numpy(), len(texts), out=codes[index], casting="unsafe")
             texts += own_texts
-        return numeric.T, np.array(texts, object).take(codes.T)
+        return np.array(texts, object).take(codes.T)
 
     def from_polars(self, frame: pl.DataFrame) -> Inputs:
         if frame.height <= FEW_ROWS:

@@ -6,14 +6,13 @@ from collections.abc import Collection
 _LONGEST = 200
 _MANY = 10  # So many distinct values it takes to trust a form that codes may have by chance.
 
-_EXTENSION = r"(?: ?(?:x|ext\.?) ?\d+)?"
+# These two suit polars as well as `re`, and may be searched for inside a text.
+EMAIL = r"[^\s@<]+@[^\s@]+\.[A-Za-z]{2,}"
+PHONE = r"\+[1-9](?:[ ()./-]{0,2}\d){7,14}|\(\d{2,5}\)(?:[ .-]?\d){6,9}|(?:(?:00)?1[ .-])?\d{3}[.-]\d{3}[.-]\d{4}"
+
 _CERTAIN = re.compile(
-    r"(?:.*[\s<:])?[^\s@<]+@[^\s@]+\.[a-z]{2,}>?(?:[,;].*)?"  # An e-mail address, alone, after a name or in a list.
-    r"|(?:tel: ?)?(?:"
-    r"(?!.\d+\.\d+$)\+[1-9](?:[ ()./-]{0,2}\d){7,14}"  # With a country code. +12345.6789 is a number.
-    r"|\(\d{2,5}\)(?:[ .-]?\d){6,9}"
-    r"|(?:(?:00)?1[ .-])?\d{3}[.-]\d{3}[.-]\d{4}"
-    rf"){_EXTENSION}",
+    rf"(?:[^<]*<|mailto:)?{EMAIL}>?(?:[,;] ?{EMAIL})*"
+    rf"|(?!.\d+\.\d+$)(?:tel: ?)?(?:{PHONE})(?: ?(?:x|ext\.?) ?\d+)?",  # +12345.6789 is a number.
     re.IGNORECASE,
 )
 _STREETS = "street|st|road|rd|avenue|ave|boulevard|blvd|lane|ln|drive|dr|way|court|ct|place|pl|terrace|close|square"
