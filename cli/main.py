@@ -12,14 +12,11 @@ from typing import Annotated
 import typer
 
 from growboost.cli.common import say
+from growboost.cli.extras import EXTRAS
 
-COMMANDS = ("train", "export", "predict", "evaluate", "inspect", "report", "serve")
+COMMANDS = ("train", "export", "predict", "evaluate", "inspect", "report", "serve", "doctor")
 
-_EXTRA_OF_MODULE = {
-    "onnxruntime": "cpu",
-    **dict.fromkeys(("torch", "numba", "psutil", "sklearn", "onnx", "onnx_ir", "matplotlib", "jinja2"), "train"),
-    **dict.fromkeys(("starlette", "uvicorn", "prometheus_client", "jiter", "orjson"), "server"),
-}
+_EXTRA_OF_MODULE = {module: extra for extra, modules in EXTRAS.items() for module in modules}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -66,7 +63,7 @@ def _build_app(names: Iterable[str]) -> typer.Typer:
     for name in names:
         command = getattr(importlib.import_module(f"growboost.cli.{name}"), name)
         text = _help(command)
-        app.command(name, help=text, short_help=text.partition("\n")[0], no_args_is_help=True)(command)
+        app.command(name, help=text, short_help=text.partition("\n")[0], no_args_is_help=name != "doctor")(command)
     return app
 
 

@@ -1,14 +1,17 @@
 """Running a graph on any number of rows: in chunks that fit the cache, side by side, on the CPU or on a GPU."""
 
+import json
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import onnxruntime
 
 from growboost.models import InputError
+from growboost.models.graph.metadata import METADATA_KEY, read_training
 from growboost.models.graph.tensors import Output, Tensor
 from growboost.serve.scoring.session import cuda_is_installed, open_on_cuda, summarise
 
@@ -17,6 +20,8 @@ GPU_CHUNK_VALUES = 32_000_000
 GPU_BATCH_ROWS = 8192  # Under `auto`, smaller batches stay on the CPU, which answers them sooner.
 GPU_START_ROWS = 250_000  # Under `auto`, CUDA starts once large batches add up to this, which pays for starting it.
 GPU_THREADS = 4  # Enough to copy some chunks while others are computed.
+GPU_CHECKED_ROWS = 128  # The first rows that a GPU is given are scored on the CPU too.
+GPU_TOLERANCE = 1e-3  # As a share of the target's spread, or of 1 for probabilities.
 
 
 class Runner:
@@ -40,20 +45,44 @@ class Runner:
         self.gpu_failure: str | None = None
         has_network = any(member["kind"] == "grownet" for member in members)  # Trees run on the CPU in any case.
         self._may_start_gpu = device == "auto" and has_network and cuda_is_installed()
-        self._large_batch_rows = 0
+        self._large_batch_rows = self._checked_rows = 0
         self._lock = threading.Lock()
 
     def run(self, outputs: list[Output], numeric: np.ndarray, categorical: np.ndarray) -> list[np.ndarray]:
         is_large = len(numeric) >= (1 if self._device == "cuda" else GPU_BATCH_ROWS)
         if is_large and (gpu := self._gpu_for(len(numeric))):
             try:
-                return self._run(gpu, self.gpu_rows, min(self._threads, GPU_THREADS), outputs, numeric, categorical)
+                failure = self._check(gpu, numeric, categorical)
+                if failure is None:
+                    n_threads = min(self._threads, GPU_THREADS)
+                    return self._run(gpu, self.gpu_rows, n_threads, outputs, numeric, categorical)
             except Exception as error:  # onnxruntime's errors share no narrower base.
                 failure = f"The GPU failed while scoring ({summarise(error)}); free its memory, or use the device cpu."
-                if self._device == "cuda":
-                    raise InputError(failure) from error
-                self.gpu, self.gpu_failure = None, failure
+            if self._device == "cuda":
+                raise InputError(failure)
+            self.gpu, self.gpu_failure = None, failure
         return self._run(self._cpu, self.cpu_rows, self._threads, outputs, numeric, categorical)
+
+    def _check(self, gpu: onnxruntime.InferenceSession, numeric: np.ndarray, categorical: np.ndarray) -> str | None:
+        """Return how the GPU's scores differ from the CPU's, if they do, until enough rows have agreed."""
+        if self._checked_rows >= GPU_CHECKED_ROWS:
+            return None
+        feed = self._feed(numeric[:GPU_CHECKED_ROWS], categorical[:GPU_CHECKED_ROWS])
+        scores = [self._cpu.get_outputs()[-1].name]  # Labels could differ by a tie alone.
+        actual, expected = (session.run(scores, feed)[0] for session in (gpu, self._cpu))
+        wrong = ~np.isclose(actual, expected, rtol=1e-5, atol=self._tolerance, equal_nan=True)
+        if wrong.any():
+            return (
+                f"The GPU scores a row as {actual[wrong][0]:.6g} where the CPU has {expected[wrong][0]:.6g}; "
+                "update the driver and onnxruntime-gpu, or use the device cpu."
+            )
+        self._checked_rows += len(expected)
+        return None
+
+    @cached_property
+    def _tolerance(self) -> np.ndarray:
+        metadata = json.loads(self._cpu.get_modelmeta().custom_metadata_map[METADATA_KEY])
+        return GPU_TOLERANCE * np.array(read_training(metadata).spread)
 
     def _run(
         self,

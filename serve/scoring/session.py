@@ -25,7 +25,7 @@ def open_on_cpu(content: bytes, name: str) -> tuple[onnxruntime.InferenceSession
     if is_damaged(content):
         raise InputError(f"{name} is damaged, or was changed after export; copy it again, or export again.")
     try:
-        session = _open(content, [CPU])
+        session = open_session(content, [CPU])
         metadata = json.loads(session.get_modelmeta().custom_metadata_map[METADATA_KEY])
         newer = metadata["version"] > METADATA_VERSION
     except Exception as error:  # onnxruntime's errors share no narrower base.
@@ -50,7 +50,7 @@ def open_on_cuda(content: bytes) -> onnxruntime.InferenceSession:
         # onnxruntime prints its failures, and stdout may be carrying scores.
         with contextlib.redirect_stdout(printed):
             onnxruntime.preload_dlls()
-            session = _open(content, [(CUDA, {"use_tf32": "0"}), CPU])
+            session = open_session(content, [(CUDA, {"use_tf32": "0"}), CPU])
         if CUDA in session.get_providers():
             return session
         cause = summarise(printed.getvalue()) or "onnxruntime could not load its CUDA libraries"
@@ -69,7 +69,7 @@ def summarise(failure: Exception | str) -> str:
     return (cause[0] if cause else line)[:300].strip()
 
 
-def _open(content: bytes, providers: list[Any]) -> onnxruntime.InferenceSession:
+def open_session(content: bytes, providers: list[Any]) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # With no pool of its own a session is idle between calls. Threads come from running chunks side by side.
     options.intra_op_num_threads = 1

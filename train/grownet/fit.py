@@ -47,7 +47,8 @@ def fit_grownet(settings: GrowNetSettings, problem: Problem, run: Run) -> Fit:
 class _Trainer:
     def __init__(self, problem: Problem, blueprint: Blueprint, setup: Setup, run: Run) -> None:
         schema, table, loss, n_bags = problem.schema, blueprint.table, setup.loss, setup.recipe.n_bags
-        self.setup, self.run, self.link, self.plans = setup, run, blueprint.link, blueprint.plans
+        self.run, self.link, self.plans = run, blueprint.link, blueprint.plans
+        self.setup = replace(setup, is_late=lambda: bool(distributed.total(run.is_late())))
         self.source = open_source(table, setup.batch_size, n_bags, setup.device)
         self.train = Evaluator(setup, table.sample(TRAIN_EVALUATION_ROWS))
         self.valid = None
@@ -75,6 +76,8 @@ class _Trainer:
             plan, advance = self.plans[state.stage], self._progress(state)
             ensemble = run_stage(self.setup, self.source, state, plan, self.run.seed, advance)
             state = self._evaluated(replace(state, ensemble=ensemble, stage=plan.stage), constant_error)
+            if self.setup.is_late():
+                break  # The stage may have been cut short, so a resumed run takes it again.
             self.run.save(state.to_record())
         self.run.listener.progress("GrowNet", 1.0, self._status(state, state.stage))
         return state
@@ -114,10 +117,11 @@ class _Trainer:
             return replace(state, candidates=[Candidate(state.stage, weights, np.array([error]))])
         new = Candidate(state.stage, weights, self.valid.errors(weights))
         candidates = shortlist(state.candidates, new)
-        patience = setup.recipe.patience
-        stalled = distributed.total(patience is not None and state.stage - candidates[-1].stage >= patience)
-        valid = (*state.valid, setup.loss.report(new.error))
-        return replace(state, candidates=candidates, valid=valid, stopped="stalled" if stalled else "")
+        patience, goal, reported = setup.recipe.patience, setup.recipe.goal, setup.loss.report(new.error)
+        is_stalled = patience is not None and state.stage - candidates[-1].stage >= patience
+        is_enough = distributed.total(is_stalled or (goal is not None and reported <= goal))
+        valid = (*state.valid, reported)
+        return replace(state, candidates=candidates, valid=valid, stopped="enough" if is_enough else "")
 
     def _progress(self, state: State) -> Callable[[int], None]:
         """Return what the next stage reports its steps to. A step's work grows with the number of learners."""

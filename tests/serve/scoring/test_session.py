@@ -23,7 +23,7 @@ def test_threads_follow_the_mask_and_the_quota(monkeypatch, mask, quota, cores):
 
 
 class Gpu:
-    """`fault` is None, "libraries", "driver" or "memory". `rows` lists the batches that the GPU was given."""
+    """`fault` is None, "libraries", "driver", "memory", "numbers" or "nan". `rows` lists the GPU's batches."""
 
     def __init__(self):
         self.fault, self.rows, self.options = None, [], []
@@ -54,7 +54,8 @@ def gpu(monkeypatch):
             if self.on_gpu and gpu.fault == "memory":
                 raise RuntimeError("bfc_arena.cc:359 Failed to allocate memory for requested buffer")
             gpu.rows += [len(feed["numeric"])] if self.on_gpu else []
-            return super().run(names, feed)
+            error = {"numbers": 0.02, "nan": np.nan}.get(gpu.fault, 1e-6) if self.on_gpu else 0
+            return [scores + error for scores in super().run(names, feed)]
 
     monkeypatch.setattr(onnxruntime, "InferenceSession", Session)
     monkeypatch.setattr(onnxruntime, "get_available_providers", lambda: [CUDA, CPU])
@@ -65,6 +66,7 @@ def gpu(monkeypatch):
 
 
 CAUSES = {"libraries": "libcublas.so.13", "driver": "(CUDA failure 100: no CUDA-capable device)", "memory": "allocate"}
+CAUSES |= {"numbers": "where the CPU has", "nan": "scores a row as nan"}
 
 
 def test_auto_starts_the_gpu_once_large_batches_pay_for_it(gpu):
@@ -72,7 +74,11 @@ def test_auto_starts_the_gpu_once_large_batches_pay_for_it(gpu):
     predictor = Predictor(graph_bytes(model))
     for n_rows in (99,) * 20 + (600, 500, 1, 100):
         predictor.scores(*make_inputs(model.schema, n_rows))
-    assert (gpu.rows, gpu.options, predictor.uses_gpu) == ([500, 100], [{"use_tf32": "0"}], True)
+    assert (gpu.rows, gpu.options, predictor.uses_gpu) == (
+        [runner.GPU_CHECKED_ROWS, 500, 100],
+        [{"use_tf32": "0"}],
+        True,
+    )
 
 
 def test_auto_leaves_a_forest_on_the_cpu_and_cuda_takes_every_row(gpu):
@@ -80,7 +86,22 @@ def test_auto_leaves_a_forest_on_the_cpu_and_cuda_takes_every_row(gpu):
     Predictor(graph_bytes(model)).scores(*make_inputs(model.schema, 2000))
     assert gpu.options == []
     Predictor(graph_bytes(model), device="cuda").scores(*make_inputs(model.schema, 1))
-    assert gpu.rows == [1]
+    assert gpu.rows == [1, 1]
+
+
+def test_single_rows_are_compared_with_the_cpu_until_enough_have_agreed(gpu, monkeypatch):
+    monkeypatch.setattr(runner, "GPU_CHECKED_ROWS", 3)
+    model = make_model()
+    predictor, row = Predictor(graph_bytes(model), device="cuda"), make_inputs(model.schema, 1)
+    predictor.scores(*row)
+    gpu.fault = "numbers"
+    for _ in range(2):
+        with pytest.raises(InputError, match="where the CPU has"):
+            predictor.scores(*row)
+    gpu.fault, gpu.rows = None, []
+    for _ in range(4):
+        predictor.scores(*row)
+    assert len(gpu.rows) == 4 + 2
 
 
 @pytest.mark.parametrize("fault", CAUSES)

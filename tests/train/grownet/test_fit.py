@@ -113,6 +113,25 @@ def test_resuming_after_any_stage_gives_the_same_model(extra, device):
         assert len(resumed.saved) == 3 - done
 
 
+def test_a_late_fit_ends_after_one_block_of_each_part_and_saves_no_cut_stage():
+    class Steps(Listener):
+        n_blocks = 0
+
+        def progress(self, label, done, status):
+            self.n_blocks += done < 1
+
+    memory, steps = Memory(), Steps()
+    (member,) = fit(make_problem(), Run(listener=steps, checkpoints=memory, deadline=0)).members
+    assert (len(member.history.valid), steps.n_blocks, memory.saved) == (1, 2, [])
+
+
+def test_a_fit_ends_at_the_first_stage_that_meets_its_goal():
+    problem = make_problem()
+    errors = fit(problem).members[0].history.valid
+    assert errors[0] > errors[1]
+    assert fit(problem, goal=errors[1]).members[0].history.valid == errors[:2]
+
+
 def test_the_chosen_settings_repeat_the_fit_without_validation():
     problem = make_problem(n_rows=200)
     first = fit(problem, n_stages=6, weight_decay=0.0, dropout=0.0, correct_epochs=20)

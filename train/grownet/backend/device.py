@@ -1,7 +1,10 @@
 """The ways to train, from the quickest to the surest, and the device and kernels of each."""
 
+import atexit
 import importlib
 import os
+import shutil
+import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -79,7 +82,16 @@ def open_gpu() -> torch.device:
     if distributed.n_processes() > 1:
         torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", "0")))
     torch.ones(1, device="cuda").item()
+    find_room_for_triton()
     return torch.device("cuda", torch.cuda.current_device())
+
+
+def find_room_for_triton() -> None:
+    """Triton compiles into the home folder, and fails where that cannot be written to, as in many containers."""
+    is_chosen = os.environ.keys() & {"TRITON_CACHE_DIR", "TRITON_HOME"}
+    if not is_chosen and not os.access(os.path.expanduser("~"), os.W_OK):
+        os.environ["TRITON_CACHE_DIR"] = folder = tempfile.mkdtemp(prefix="growboost-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
 
 
 @contextmanager

@@ -28,18 +28,21 @@ class Descent:
 
     def run(self, step: Step, rates: np.ndarray, advance: Callable[[int], None]) -> None:
         """Take one step at each of the learning `rates`, telling `advance` how many were taken as it goes."""
-        device = self._source.device
-        remaining = torch.tensor(rates[:, None], dtype=torch.float32, device=device)
-        recorder = step.setup.recorder
+        remaining = torch.tensor(rates[:, None], dtype=torch.float32, device=self._source.device)
+        recorder, is_alone = step.setup.recorder, distributed.n_processes() == 1
         with self._replaying(step, recorder) if recorder else self._one_by_one(step) as take_block:
             while len(remaining):
                 if not len(self._waiting):
                     self._waiting = next(self._batches)
-                n_steps = min(BLOCK_STEPS, len(remaining), len(self._waiting))
+                # Processes end their epochs apart, but must all ask the time after the same step.
+                until_asking = BLOCK_STEPS - (0 if is_alone else (len(rates) - len(remaining)) % BLOCK_STEPS)
+                n_steps = min(until_asking, len(remaining), len(self._waiting))
                 step.redraw(self._generator)
                 take_block(self._waiting[:n_steps], remaining[:n_steps])
                 self._waiting, remaining = self._waiting[n_steps:], remaining[n_steps:]
                 advance(n_steps)
+                if (is_alone or n_steps == until_asking) and step.setup.is_late():
+                    break
 
     @contextmanager
     def _one_by_one(self, step: Step) -> Iterator[Block]:

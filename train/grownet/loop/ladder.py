@@ -2,32 +2,33 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from weakref import WeakKeyDictionary
 
 import torch
 
 from growboost.models import InputError
+from growboost.models.checks import gist
 from growboost.train.core.run import Listener
 from growboost.train.grownet.backend import distributed
 from growboost.train.grownet.backend.device import GPU_RUNGS, Backend, Rung, has_gpu, open_gpu
 from growboost.train.grownet.backend.replay import Recorder
 from growboost.train.grownet.kernels.limits import MAX_LAYERS, max_width
 from growboost.train.grownet.loop.blueprint import Blueprint
-from growboost.train.grownet.loop.proof import WrongNumbers, prove
+from growboost.train.grownet.loop.proof import prove
 
 # Under `auto`, a fit with fewer multiply-adds stays on the CPU. The default one on 25,000 rows has about this many.
 SMALL_WORK = 3e10
 
 _DOCTOR = "`growboost doctor` names the cure"
 
-# One run may hold many fits, which should neither repeat a proof nor a message.
-_verdicts: dict[Hashable, "Fault | None"] = {}
-_said: WeakKeyDictionary[Listener, set[str]] = WeakKeyDictionary()
+_verdicts: dict[Hashable, "Fault | None"] = {}  # By shapes, since one run may hold many fits that are alike.
 
 
 @dataclass(frozen=True)
 class Fault:
-    """Why something failed, without the error itself, whose traceback would keep the GPU's memory."""
+    """Why something failed, without the error itself, whose traceback would keep the GPU's memory.
+
+    `kind` tells a lack of memory, and of a module, from all other errors.
+    """
 
     cause: str
     kind: type[Exception]
@@ -35,13 +36,12 @@ class Fault:
     @classmethod
     def of(cls, error: Exception) -> "Fault":
         if isinstance(error, torch.OutOfMemoryError):
-            return cls("the GPU ran out of memory", type(error))
+            return cls("the GPU ran out of memory", torch.OutOfMemoryError)
         # Triton's compilation errors begin with the kernel's source, and are raised from their cause.
         while isinstance(error.__cause__, Exception):
             error = error.__cause__
-        message = getattr(error, "error_message", None) or str(error)
-        kind = next(kind for kind in (WrongNumbers, ImportError, Exception) if isinstance(error, kind))
-        return cls(message.strip().partition("\n")[0].rstrip(".")[:300] or type(error).__name__, kind)
+        cause = gist(getattr(error, "error_message", None) or error)
+        return cls(cause, ImportError if isinstance(error, ImportError) else Exception)
 
 
 def choose_backend(device: str, blueprint: Blueprint, listener: Listener) -> Backend:
@@ -155,7 +155,8 @@ def _refusal(fault: Fault) -> InputError:
 
 
 def _say(listener: Listener, message: str, warn: bool = False) -> None:
-    said = _said.setdefault(listener, set())
+    """Tell a listener each thing once, however many fits it hears."""
+    said = vars(listener).setdefault("_heard_of_devices", set())
     if message not in said:
         said.add(message)
         (listener.warn if warn else listener.note)(message)

@@ -1,6 +1,7 @@
 """One batch of each part of a stage: growing a learner by a Newton step, and correcting them all."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import ModuleType
 
@@ -25,7 +26,7 @@ class Setup:
     """What stays the same from stage to stage.
 
     `epoch_steps` make one epoch. `batch_size` is this process's, and `table_share` is its share of all the rows.
-    With a `recorder`, steps replay as CUDA graphs.
+    With a `recorder`, steps replay as CUDA graphs. Once `is_late`, each part of a stage ends at its next block.
     """
 
     recipe: Recipe
@@ -38,6 +39,7 @@ class Setup:
     table_share: float = 1.0
     threads: Threads = field(default_factory=Threads)
     recorder: Recorder | None = None
+    is_late: Callable[[], bool] = lambda: False
 
     def learners(self, weights: Weights, n_rows: int | None = None) -> Learners:
         return make_learners(weights, self.recipe.stacking, n_rows or self.batch_size, self.kernels)
