@@ -58,6 +58,9 @@ def train(
     ] = None,
     drop: Annotated[list[str] | None, _column("--drop", "A column to leave out. Repeatable.")] = None,
     categorical: Annotated[list[str] | None, _column("--categorical", "A column of codes. Repeatable.")] = None,
+    keep_outliers: Annotated[
+        bool, typer.Option("--keep-outliers", help="Train on a target that lies so far out that it looks mistyped.")
+    ] = False,
     read: ReadOption = None,
     device: Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU if there is one.")] = "auto",
     seed: Annotated[int, typer.Option(metavar="N", help="Seeds the holdout and the fit.")] = 0,
@@ -79,14 +82,24 @@ def train(
     from growboost.train.pipeline.parameters import build_settings
 
     options = {"preset": preset, "loss": loss, "device": device, "random_state": seed, "time_limit": time_limit}
+    roles = Roles(
+        targets=tuple(target),
+        task=task,
+        group=group,
+        weight=weight,
+        time=time,
+        drop=tuple(drop or ()),
+        categorical=tuple(categorical or ()),
+        entity=entity,
+        positive=positive,
+        keep_outliers=keep_outliers,
+    )
     job = TrainJob(
         data=data,
         valid=valid,
         output=output,
         read=ReadOptions.parse(read or []),
-        roles=Roles(
-            tuple(target), task, group, weight, time, tuple(drop or ()), tuple(categorical or ()), entity, positive
-        ),
+        roles=roles,
         settings=build_settings(model or "grownet", options, assignments or ()),
         resume=resume,
         oof=oof,

@@ -15,6 +15,9 @@ class Listener:
     def warn(self, message: str) -> None:
         """One sentence that the user should see even where notes are not shown."""
 
+    def left_out(self, message: str) -> None:
+        """One sentence on the columns that were left out unasked, which the opening note lists too."""
+
     def progress(self, label: str, done: float, status: str) -> None:
         """`label` names the job, `done` is the share of its work that is behind it, `status` its latest result."""
 

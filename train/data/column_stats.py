@@ -35,11 +35,15 @@ class ColumnStats:
             self._counts[name] = both.group_by("text").sum()
             check_categories(name, len(self._counts[name]), self._source)
 
+    def level_counts(self, name: str) -> dict[str, int]:
+        """The rows of each category of this column, commonest first."""
+        return count_levels(self._counts[name].rows())
+
     def completed(self) -> Schema:
         def complete(column: Column) -> Column:
             column = replace(column, gap_rate=self._gaps[column.name] / self._n_rows)
             if column.type == "category":
-                return replace(column, levels=tuple(count_levels(self._counts[column.name].rows())))
+                return replace(column, levels=tuple(self.level_counts(column.name)))
             levels = tuple(map(str, sorted(self._infinities[column.name])))
             return replace(column, extremes=self._extremes[column.name], levels=levels)
 

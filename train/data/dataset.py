@@ -8,12 +8,23 @@ import numpy as np
 import polars as pl
 
 from growboost.models import Column, InputError, Schema
-from growboost.tables import Chunk, conform, fingerprint, infer_columns
+from growboost.models.wording import listed
+from growboost.tables import Chunk, conform, fingerprint, infer_columns, read_labels
 from growboost.train.core.problem import Rows, Sample, narrowed
 from growboost.train.core.run import Listener, Run
+from growboost.train.data.calendar import with_supported_cycles, without_parts_of
 from growboost.train.data.column_stats import ColumnStats
-from growboost.train.data.labels import Roles, check_learnable, describe_targets, label_rows, read_entities
+from growboost.train.data.labels import (
+    Roles,
+    check_learnable,
+    describe_targets,
+    label_rows,
+    read_entities,
+    with_positive,
+)
+from growboost.train.data.privacy import doubtful_columns, tally_texts, without_private_texts
 from growboost.train.data.reading import SampledChunk, Source, scan
+from growboost.train.data.repeats import RepeatingId, repeating_id
 from growboost.train.data.streaming import KeptFeatures, StreamedFeatures, pieces
 from growboost.train.data.time_column import time_column
 from growboost.train.data.units import codes, with_copies
@@ -36,6 +47,7 @@ class Dataset:
     reason: str = ""
     time: str | None = None
     times: np.ndarray | None = None
+    repeating_id: RepeatingId | None = None
 
     def identity(self) -> str:
         """Differs for any other rows, or the same rows in another order."""
@@ -47,20 +59,27 @@ class Dataset:
         return digest.hexdigest()
 
 
-def read_dataset(source: Source, roles: Roles, quantiles: tuple[float, ...], run: Run) -> Dataset:
+def read_dataset(source: Source, roles: Roles, quantiles: tuple[float, ...], run: Run, splits: bool) -> Dataset:
+    """Unless training `splits` the rows itself, a time that was not named is not read."""
     table = source.table
     roles = roles.spelled_as_in(source)
     sampled_chunk, labels = scan(source, roles.label_names, run.seed, run.listener)
     if not len(labels):
         raise InputError(f"There are no rows in {table.name}; train on a table that has some.")
     schema, reason = describe_targets(labels, roles, quantiles)
-    schema = _with_columns(schema, sampled_chunk, roles, len(labels))
-    time = time_column(sampled_chunk, schema, roles.time, run.listener)
-    data = _read(schema, sampled_chunk, labels, time, run.listener, is_training=True)
+    schema = _with_columns(schema, sampled_chunk, roles, labels)
+    time = time_column(sampled_chunk, schema, roles.time, run.listener if splits else Listener())
+    schema = schema if time is None else without_parts_of(time, schema, sampled_chunk)
+    time = time if splits or roles.time != "auto" else None
+    data = _read(source, schema, sampled_chunk, labels, time, run.listener, is_training=True)
     check_learnable(data.rows, schema, table.name)
     if not schema.columns:
-        reasons = ", ".join(f"{name!r} is {reason}" for name, reason in list(schema.left_out.items())[:5])
+        reasons = listed(schema.left_out.items(), 5, lambda item: f"{item[0]!r} is {item[1]}")
         raise InputError(f"No column of {table.name} is left to learn from ({reasons or 'it has no other'}); add one.")
+    data = replace(data, schema=with_positive(data.schema, data.rows, roles.positive))
+    if splits and roles.entity is None and roles.group is None:
+        labelled = np.isin(sampled_chunk.position, data.sample.position, kind="table")
+        data = replace(data, repeating_id=repeating_id(data.schema, data.sample, sampled_chunk, labelled))
     if data.times is not None and not np.isfinite(data.times).all():
         if roles.time == "auto":
             return replace(data, reason=reason, time=None, times=None)
@@ -75,21 +94,23 @@ def read_dataset(source: Source, roles: Roles, quantiles: tuple[float, ...], run
 def read_validation(source: Source, schema: Schema, run: Run) -> Dataset:
     names = [*schema.targets, *filter(None, [schema.group, schema.weight])]
     sampled_chunk, labels = scan(source, names, run.seed, run.listener)
-    return _read(schema, sampled_chunk, labels, None, run.listener, is_training=False)
+    return _read(source, schema, sampled_chunk, labels, None, run.listener, is_training=False)
 
 
-def _with_columns(schema: Schema, sampled_chunk: SampledChunk, roles: Roles, n_rows: int) -> Schema:
+def _with_columns(schema: Schema, sampled_chunk: SampledChunk, roles: Roles, labels: Chunk) -> Schema:
+    target = None if schema.task == "ranking" else read_labels(labels, schema.targets[0])[sampled_chunk.position - 1]
     taken = {*roles.label_names, *roles.drop}
     names = [name for name in sampled_chunk.table.columns if name not in taken]
-    numeric, categorical, left_out = infer_columns(sampled_chunk, names, categorical=roles.categorical)
-    if len(sampled_chunk) < n_rows:
+    numeric, categorical, left_out = infer_columns(sampled_chunk, names, categorical=roles.categorical, target=target)
+    if len(sampled_chunk) < len(labels):
         left_out = {name: f"{reason} in a sample of {len(sampled_chunk):,} rows" for name, reason in left_out.items()}
-    return replace(
-        schema, numeric=numeric, categorical=categorical, left_out=left_out | dict.fromkeys(roles.drop, "dropped")
-    )
+    left_out |= dict.fromkeys(roles.drop, "dropped")
+    schema = replace(schema, numeric=numeric, categorical=categorical, left_out=left_out)
+    return with_supported_cycles(schema, sampled_chunk, target)
 
 
 def _read(
+    source: Source,
     schema: Schema,
     sampled_chunk: SampledChunk,
     labels: Chunk,
@@ -125,7 +146,7 @@ def _read(
 
     identifier = fingerprint(frames())
     schema = stats.completed() if stats else schema
-    rows = label_rows(labels, schema, kept or StreamedFeatures(table, schema.columns), listener)
+    rows = label_rows(labels, schema, kept or StreamedFeatures(source, schema.columns), listener)
     is_labelled = np.isin(sampled_chunk.position, rows.position, kind="table")
     in_sample = np.searchsorted(rows.position, sampled_chunk.position[is_labelled])
     part = rows.take(in_sample)
@@ -137,5 +158,19 @@ def _read(
         rows = with_copies(rows, np.concatenate(hashes)[rows.position - 1], sample, schema)
     if rows.unit is not None:
         sample = replace(sample, unit=rows.unit[in_sample])
+    if is_training:
+        schema = _pruned(schema, rows, sample, stats if len(rows) == len(labels) else None)
     data = Dataset(table.name, schema, sample if is_whole else rows, sample, identifier)
     return replace(data, time=time.name, times=np.concatenate(times)[rows.position - 1]) if time else data
+
+
+def _pruned(schema: Schema, rows: Rows, sample: Sample, stats: ColumnStats | None) -> Schema:
+    """`stats`, if given, has counted exactly `rows`. They are read again only where neither it nor the sample tells."""
+    tallies = tally_texts(sample, [column.name for column in schema.categorical])
+    doubtful = doubtful_columns(schema, tallies) if len(sample) < len(rows) else []
+    if stats and rows.unit is None:
+        for name in doubtful:
+            tallies[name] = {level: (count, count) for level, count in stats.level_counts(name).items()}
+    else:
+        tallies |= tally_texts(rows, doubtful)
+    return without_private_texts(schema, tallies, len(rows))

@@ -31,5 +31,11 @@ def latest_holdout(rows: Rows, times: np.ndarray) -> np.ndarray:
     return times >= cut if cut > times.min() else times > cut
 
 
+def are_latest(held_out: np.ndarray, times: np.ndarray) -> bool:
+    """Whether these rows are enough, and mostly late. Where entities last, those that began last are neither."""
+    enough = held_out.sum() >= min(SHARE * len(times), MAX_ROWS) / 2
+    return bool(enough and np.median(times[held_out]) >= np.quantile(times, 1 - 2 * SHARE))
+
+
 def _share(rows: Rows) -> float:
     return min(SHARE, MAX_ROWS / len(rows))

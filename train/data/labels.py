@@ -12,8 +12,9 @@ from growboost.tables.parsing.categories import Levels
 from growboost.train.core.folds import value_range
 from growboost.train.core.problem import FeatureSource, Rows
 from growboost.train.core.run import Listener
+from growboost.train.data.outliers import wild_rows
 from growboost.train.data.reading import Source
-from growboost.train.data.task import classification_task, infer_task, list_classes
+from growboost.train.data.task import check_no_gap_class, classification_task, infer_task, list_classes, positive_class
 
 MAX_QUERY_ROWS = 10_000
 
@@ -31,6 +32,7 @@ class Roles:
     categorical: tuple[str, ...] = ()
     entity: str | None = None
     positive: Label | None = None
+    keep_outliers: bool = False
 
     @property
     def label_names(self) -> list[str]:
@@ -74,9 +76,13 @@ def describe_targets(labels: Chunk, roles: Roles, quantiles: tuple[float, ...]) 
             task, reason = infer_task(values)
         if task != "regression":
             classes = list_classes(values, task, labels.table.name)
+            if roles.task is None and labels.table.is_text:
+                check_no_gap_class(classes, roles.targets[0], labels.table.name)
             schema = replace(schema, task=classification_task(len(classes)), classes=classes)
     if quantiles and schema.task != "regression":
         raise InputError(f"Quantiles are for regression, and the task is {schema.task}; leave them out.")
+    if roles.positive is not None and schema.task != "binary":
+        raise InputError(f"A positive class is one of two, and the task is {schema.task}; leave it out.")
     return replace(schema, entity=roles.entity), reason
 
 
@@ -110,6 +116,25 @@ def label_rows(labels: Chunk, schema: Schema, features: FeatureSource, listener:
             f"{MAX_QUERY_ROWS:,}; check that --group names the queries, or split that one."
         )
     return replace(rows, group=ids.rank("dense").to_numpy().astype(np.int64) - 1)
+
+
+def with_positive(schema: Schema, rows: Rows, wanted: Label | None) -> Schema:
+    if schema.task != "binary":
+        return schema
+    totals = np.bincount(rows.y[:, 0].astype(np.int64), rows.weight)
+    return replace(schema, positive=positive_class(schema.classes, totals, wanted))
+
+
+def check_no_wild_target(rows: Rows, schema: Schema, source: str) -> None:
+    for name, y in zip(schema.targets, rows.y.T, strict=True) if schema.task == "regression" else ():
+        if (is_wild := wild_rows(y)).any():
+            first, rest, n_more = is_wild.argmax(), y[~is_wild], is_wild.sum() - 1
+            more = f" and is as far out in {n_more:,} more" if n_more else ""
+            raise InputError(
+                f"The target {name!r} of {source} is {y[first]:.10g} in row {rows.position[first]}{more}, while the "
+                f"rest lie between {rest.min():.4g} and {rest.max():.4g}; correct or remove that row, or if it is "
+                "right pass --keep-outliers (keep_outliers=True in Python)."
+            )
 
 
 def check_learnable(rows: Rows, schema: Schema, source: str) -> None:

@@ -10,8 +10,11 @@ MAX_ROWS = 3_000
 EXPLAINED_SHARE = 0.98
 
 
-def leaking_columns(schema: Schema, sample: Sample) -> list[str]:
-    """Return the columns in whose order almost every row has the same target as the row before it."""
+def leaking_columns(schema: Schema, sample: Sample, time: str | None) -> list[str]:
+    """Return the columns in whose order almost every row has the same target as the row before it.
+
+    A smooth series follows its `time` as closely, and that is no leak.
+    """
     if len(sample) < max(FEWEST_ROWS, 5 * len(schema.classes)):
         return []
     # Shuffled, or rows with equal values would keep the file's order, which may itself follow the target.
@@ -32,4 +35,4 @@ def leaking_columns(schema: Schema, sample: Sample) -> list[str]:
         jumps = (steps != 0 if schema.classes else steps**2).sum(axis=0)
         return bool((enough & (jumps - unavoidable < (1 - EXPLAINED_SHARE) * by_chance)).any())
 
-    return [column.name for column in schema.columns if leaks(column.name)]
+    return [column.name for column in schema.columns if column.name != time and leaks(column.name)]

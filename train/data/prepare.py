@@ -8,17 +8,20 @@ import numpy as np
 
 from growboost.metrics import best_constant
 from growboost.models import InputError, Schema, Training
-from growboost.tables import Table, conform, fingerprint
+from growboost.models.wording import listed
+from growboost.tables import conform, doubts, fingerprint
+from growboost.tables.readers.libsvm import SparseTable
 from growboost.train.core.problem import Problem, Rows, Sample
 from growboost.train.core.run import Listener, Run
 from growboost.train.core.settings import Settings
 from growboost.train.data.dataset import Dataset, read_dataset, read_validation
-from growboost.train.data.holdout import can_split, latest_holdout, random_holdout
-from growboost.train.data.labels import Roles
+from growboost.train.data.holdout import are_latest, can_split, latest_holdout, random_holdout
+from growboost.train.data.labels import Roles, check_no_wild_target
 from growboost.train.data.leakage import leaking_columns
-from growboost.train.data.overview import overview
+from growboost.train.data.overview import describe_left_out, overview
 from growboost.train.data.reading import Source
 from growboost.train.data.recency import recency_weights, without_raw_time
+from growboost.train.data.repeats import RepeatingId
 from growboost.train.data.streaming import in_memory_if_small
 from growboost.train.runtime.processes import Processes
 
@@ -42,8 +45,9 @@ class Timeline:
 class Prepared:
     """`whole` has every labelled row of the training table and holds none out.
 
-    identity:  JSON data that differs for any other rows, or the same rows in another order
-    in_sample: whether the validation rows are the training rows
+    identity:     JSON data that differs for any other rows, or the same rows in another order
+    in_sample:    whether the validation rows are the training rows
+    repeating_id: a column of `whole.sample` whose values a random split puts on both sides
     """
 
     problem: Problem
@@ -52,6 +56,7 @@ class Prepared:
     training: Training
     identity: list[str]
     in_sample: bool = False
+    repeating_id: RepeatingId | None = None
 
 
 def prepare(
@@ -66,18 +71,24 @@ def prepare(
     check_reach(roles, settings, processes)
     if open_valid is not None and roles.time not in ("auto", "none"):
         raise InputError("--time chooses the validation rows, and so does --valid; give one of them.")
-    if roles.time == "auto" and (open_valid is not None or not settings.needs_validation()):
-        roles = replace(roles, time="none")
+    splits = open_valid is None and settings.needs_validation()
     if roles.task is None and roles.group is None and settings.implies_regression():
         roles = replace(roles, task="regression")
-    data = read_dataset(source, roles, settings.output_quantiles(), run)
+    with source.unchanged():
+        data = read_dataset(source, roles, settings.output_quantiles(), run, splits)
+    if not roles.keep_outliers:
+        check_no_wild_target(data.rows, data.schema, data.name)
     schema, identity = data.schema, [data.identity()]
-    _warn_of_columns(data, run.listener)
+    _warn_of_columns(source, data, roles, run.listener)
 
     time, valid, in_sample = None, None, False
     if open_valid is not None:
         held_out = np.zeros(len(data.rows), bool)
-        other = read_validation(open_valid(schema), schema, run)
+        valid_source = open_valid(schema)
+        with valid_source.unchanged():
+            other = read_validation(valid_source, schema, run)
+        if not roles.keep_outliers:
+            check_no_wild_target(other.rows, schema, other.name)
         # These words travel with the model, and the folders above the file are no reader's business.
         valid, split = other.rows, f"the {len(other.rows):,} rows of {Path(other.name).name}"
         identity.append(other.identity())
@@ -100,9 +111,11 @@ def prepare(
     sample = train if isinstance(train, Sample) else data.sample.take(np.flatnonzero(~is_sample_held_out))
     problem = Problem(schema, processes.share(train), valid and in_memory_if_small(valid, schema), sample)
     whole = Problem(schema, processes.share(data.rows) if held_out.any() else problem.train, None, data.sample)
-    timeline = None if time is None else _timeline(source.table, data, time, whole)
+    timeline = None if time is None else _timeline(source, data, time, whole)
     run.listener.note(overview(schema, training, data.reason, timeline is not None))
-    return Prepared(problem, whole, timeline, training, [*identity, split], in_sample)
+    is_random = time is None and processes.size == 1
+    repeating_id = data.repeating_id if is_random else None
+    return Prepared(problem, whole, timeline, training, [*identity, split], in_sample, repeating_id)
 
 
 def check_reach(roles: Roles, settings: Settings, processes: Processes) -> None:
@@ -116,25 +129,36 @@ def check_reach(roles: Roles, settings: Settings, processes: Processes) -> None:
             settings.require(wish)
 
 
-def _warn_of_columns(data: Dataset, listener: Listener) -> None:
-    for name in leaking_columns(data.schema, data.sample):
+def _warn_of_columns(source: Source, data: Dataset, roles: Roles, listener: Listener) -> None:
+    dropped = source.table.match(roles.drop)
+    if unasked := {name: cause for name, cause in data.schema.left_out.items() if name not in dropped}:
+        listener.left_out(f"These columns were left out: {describe_left_out(unasked)}.")
+    if names := [column.name for column in data.schema.categorical if column.rare_rate > 0.5]:
+        listener.warn(
+            f"Most rows of {listed(names)} hold a text too rare to store in a model, so it is read as an unseen one; "
+            "merge rare values to learn from them."
+        )
+    for doubt in doubts(data.schema):
+        listener.warn(doubt)
+    for name in leaking_columns(data.schema, data.sample, data.time):
         listener.warn(
             f"Column {name!r} alone predicts the target almost perfectly, which usually means a leak; "
             "drop it unless it is known when you predict."
         )
-    if data.schema.group is None and any(column.name == "qid" for column in data.schema.columns):
-        listener.warn("Column 'qid' is read as a feature; if it holds each row's query, rank with --group qid.")
+    if isinstance(source.table, SparseTable) and "qid" in source.table.columns and not roles.group:
+        listener.warn(f"{data.name} gives each row's query, which is not used; to rank, pass --group qid.")
 
 
 def _baseline(schema: Schema, rows: Rows) -> tuple[float, ...]:
     return best_constant(schema.task, rows.y, rows.weight, len(schema.classes), schema.quantiles)
 
 
-def _timeline(table: Table, data: Dataset, time: str, whole: Problem) -> Timeline:
+def _timeline(source: Source, data: Dataset, time: str, whole: Problem) -> Timeline:
     assert data.times is not None
     timeless, identifier = without_raw_time(whole, time).schema.columns, data.fingerprint
     if len(timeless) < len(data.schema.columns):
-        identifier = fingerprint(conform(chunk, timeless) for chunk in table.chunks())
+        with source.unchanged():
+            identifier = fingerprint(conform(chunk, timeless) for chunk in source.table.chunks())
     recency = recency_weights(data.rows.position, data.times)
     return Timeline(time, whole, recency, _baseline(data.schema, data.rows), identifier)
 
@@ -148,7 +172,8 @@ def _hold_out(
         held_out = latest_holdout(rows, data.times)
         # Latest rows of one target value would favour whichever fit leans that way. Unasked, that is no test.
         sides = (~held_out, held_out) if roles.time == "auto" else (~held_out,)
-        if held_out.any() and all(np.ptp(rows.y[side], axis=0).all() for side in sides):
+        is_late = roles.time != "auto" or data.schema.entity is None or are_latest(held_out, data.times)
+        if held_out.any() and is_late and all(np.ptp(rows.y[side], axis=0).all() for side in sides):
             return held_out, data.time, f"the latest {held_out.sum():,} rows by {data.time!r}{_together(data)}"
         if roles.time != "auto":
             raise InputError(

@@ -1,6 +1,7 @@
 """The first pass over a table, which keeps a random sample of its rows and every row's labels."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -15,12 +16,31 @@ SAMPLE_VALUES = 4_000_000
 FEWEST_SAMPLE_ROWS = 4_000
 
 
-@dataclass(frozen=True, eq=False)
 class Source:
     """A table of features. Its targets, weights and groups are among its columns, unless `labels` holds them."""
 
-    table: Table
-    labels: pl.DataFrame | None = None
+    def __init__(self, table: Table, labels: pl.DataFrame | None = None) -> None:
+        self.table, self.labels = table, labels
+        self._first_stamps = self._stamps()
+
+    @contextmanager
+    def unchanged(self) -> Iterator[None]:
+        """Refuse what a block has read, or the error that it met, if the files are not those that were opened."""
+        self._check_stamps()
+        try:
+            yield
+        except Exception:
+            self._check_stamps()
+            raise
+        self._check_stamps()
+
+    def _check_stamps(self) -> None:
+        if self._stamps() != self._first_stamps:
+            raise InputError(f"{self.table.name} changed while training read it; train on a copy that stays put.")
+
+    def _stamps(self) -> list[tuple[int, int, int] | None]:
+        stats = (path.stat() if path.is_file() else None for path in self.table.files)
+        return [None if stat is None else (stat.st_ino, stat.st_size, stat.st_mtime_ns) for stat in stats]
 
 
 @dataclass(frozen=True, eq=False)

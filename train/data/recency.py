@@ -7,16 +7,16 @@ import numpy as np
 
 from growboost.train.core.problem import Problem, Rows
 from growboost.train.data.holdout import SHARE
-from growboost.train.data.time_column import DATE_TYPES
+from growboost.train.features.raw import usable_cycles
 
 AnyRows = TypeVar("AnyRows", bound=Rows)
 
 
 def without_raw_time(problem: Problem, time: str) -> Problem:
-    """A date keeps its calendar features, and a plain number goes. If there is nothing to remove, return `problem`."""
+    """A date keeps any calendar features, and otherwise the column goes. With nothing to remove, return `problem`."""
     schema = problem.schema
     column = next((column for column in schema.numeric if column.name == time), None)
-    if column is not None and column.type in DATE_TYPES:
+    if column is not None and usable_cycles(column):
         # The calendar has no range to drift out of.
         numeric = tuple(replace(other, usual=None) if other is column else other for other in schema.numeric)
         return replace(problem, schema=replace(schema, numeric=numeric), calendar_only=frozenset([time]))

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from growboost.models import Column, InputError, Schema
-from growboost.tables import Chunk, Table, conform
+from growboost.models import Column, Schema
+from growboost.tables import Chunk, conform
 from growboost.train.core.problem import CHUNK_ROWS, Rows, narrowed
-from growboost.train.data.reading import SampledChunk, locate, sample_size
+from growboost.train.data.reading import SampledChunk, Source, locate, sample_size
 from growboost.train.runtime.memory import free_bytes
 
 KEPT_BYTES_A_VALUE = 5  # With a trainer's own copy and the labels, this stays under three float32 a value.
@@ -20,18 +20,13 @@ KEPT_SHARE_OF_MEMORY = 0.2
 class StreamedFeatures:
     """Conformed features that are read from their table again each time they are needed."""
 
-    def __init__(self, table: Table, columns: Sequence[Column]) -> None:
-        self._table, self._columns = table, columns
-        self._stamps = self._file_stamps()
+    def __init__(self, source: Source, columns: Sequence[Column]) -> None:
+        self._source, self._columns = source, columns
 
     def read(self, position: np.ndarray) -> Iterator[pl.DataFrame]:
-        if self._file_stamps() != self._stamps:
-            raise InputError(f"{self._table.name} changed while training read it; train on a copy that stays put.")
-        for chunk, rows in locate(self._table, position):
-            yield from (conform(piece, self._columns) for piece in pieces(chunk, rows))
-
-    def _file_stamps(self) -> list[tuple[int, int] | None]:
-        return [(path.stat().st_size, path.stat().st_mtime_ns) if path.exists() else None for path in self._table.files]
+        with self._source.unchanged():
+            for chunk, rows in locate(self._source.table, position):
+                yield from (conform(piece, self._columns) for piece in pieces(chunk, rows))
 
 
 class KeptFeatures:

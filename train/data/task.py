@@ -1,13 +1,20 @@
 """What a target column asks for: the task, and a classifier's classes."""
 
+import shlex
+
 import numpy as np
 import polars as pl
 
 from growboost.models import InputError, Label, Task
+from growboost.models.wording import listed
+from growboost.tables.core.missing import TRUTHS
+from growboost.tables.parsing.categories import Levels, spell
 
 MAX_CLASSES = 2_000
 MANY_VALUES = 20
 FEWEST_ORDERED_VALUES = 5
+
+_GAP_MARKS = ("na", "n/a", "#n/a", "<na>", "nan", "null", "\\n")  # What programs write for a gap; "none" is a word.
 
 
 def infer_task(labels: pl.Series) -> tuple[Task, str]:
@@ -41,6 +48,28 @@ def list_classes(labels: pl.Series, task: Task, source: str) -> tuple[Label, ...
     if task == "binary" and len(classes) > 2:
         raise InputError(f"{found}, and a binary task takes two; use --task multiclass.")
     return tuple(classes)
+
+
+def check_no_gap_class(classes: tuple[Label, ...], target: str, source: str) -> None:
+    """In a text file, NA may be a gap as well as North America."""
+    task = classification_task(len(classes))
+    for label in classes:
+        if isinstance(label, str) and label.lower() in _GAP_MARKS:
+            raise InputError(
+                f"The target {target!r} of {source} holds {label!r}, which may be a gap or a class; pass "
+                f"--read {shlex.quote('gaps=' + label)} for a gap, or --task {task} for a class."
+            )
+
+
+def positive_class(classes: tuple[Label, ...], totals: np.ndarray, wanted: Label | None) -> int:
+    """Return the index of the `wanted` class; else of 1, true or yes beside its opposite; else of the rarer."""
+    texts = [spell(label) for label in classes]
+    if wanted is not None:
+        if (text := Levels(texts)(wanted)) not in texts:
+            raise InputError(f"The positive class {wanted!r} is not one of {listed(classes)}; name one of those.")
+        return texts.index(text)
+    truths = [(TRUTHS | {"0": 0.0, "1": 1.0}).get(text.lower()) for text in texts]
+    return truths.index(1.0) if set(truths) == {0.0, 1.0} else int(totals[1] <= totals[0])
 
 
 def _look_ordered(values: np.ndarray, counts: np.ndarray) -> bool:

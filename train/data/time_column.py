@@ -1,12 +1,12 @@
 """Which column, if any, says when each row came about."""
 
-import re
 from collections.abc import Iterable
 
 import numpy as np
 
 from growboost.models import Column, InputError, Schema
 from growboost.models.encoder import SECONDS_A_DAY
+from growboost.models.schema import LeftOut
 from growboost.tables import Chunk, conform, infer_columns
 from growboost.train.core.run import Listener
 from growboost.train.data.holdout import SHARE
@@ -15,7 +15,6 @@ DATE_TYPES = ("date", "datetime")
 IN_ORDER = 0.98  # The least correlation of a date's rank with its row's number.
 
 _GENERATION = 20 * 365.25 * SECONDS_A_DAY
-_ORIGIN = re.compile(r"birth|manufactur|(?<![a-z])(dob|born|built|founded)(?![a-z])")
 
 
 def time_column(sampled_chunk: Chunk, schema: Schema, time: str, listener: Listener) -> Column | None:
@@ -27,7 +26,7 @@ def time_column(sampled_chunk: Chunk, schema: Schema, time: str, listener: Liste
     if known := [column for column in schema.numeric if column.name == time]:
         return known[0]
     numeric, categorical, left_out = infer_columns(sampled_chunk, [time])
-    if categorical or left_out.get(time, "id-like") != "id-like":
+    if categorical or left_out.get(time, LeftOut.ID_LIKE) != LeftOut.ID_LIKE:
         raise InputError(
             f"The time column {time!r} of {sampled_chunk.table.name} is {left_out.get(time, 'text')}; "
             "name a column of dates or numbers that vary."
@@ -45,7 +44,7 @@ def _ordering_date(sampled_chunk: Chunk, schema: Schema, listener: Listener) -> 
     order = {column: _order(values) for column, values in dates.items()}
     ordered = sorted((column for column in dates if order[column] > IN_ORDER), key=lambda column: -order[column])
     for column in ordered:
-        if not _is_descriptive(column.name, dates[column], dates.values()):
+        if not _is_descriptive(dates[column], dates.values()):
             return column
     if ordered:
         listener.note(
@@ -55,15 +54,28 @@ def _ordering_date(sampled_chunk: Chunk, schema: Schema, listener: Listener) -> 
     return None
 
 
-def _is_descriptive(name: str, times: np.ndarray, dates: Iterable[np.ndarray]) -> bool:
-    words = re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower()
-    return bool(_ORIGIN.search(words)) or _tails_off(times) or any(_long_after(other, times) for other in dates)
+def _is_descriptive(times: np.ndarray, dates: Iterable[np.ndarray]) -> bool:
+    return _are_like_births(times) or any(_long_after(other, times) for other in dates)
 
 
-def _tails_off(times: np.ndarray) -> bool:
-    """Whether dates span decades and thin out towards their end, as births do. A log runs on until it is cut."""
+def _are_like_births(times: np.ndarray) -> bool:
+    """Whether dates span decades, and either thin out towards their end or fall at random without growing denser.
+
+    A log runs on until it is cut, and one that is kept for decades follows a schedule, or grows.
+    """
+    if np.ptp(times) <= _GENERATION:
+        return False
     edges = np.quantile(times, [0.5 - SHARE / 2, 0.5 + SHARE / 2, 0.99 - SHARE, 0.99])
-    return bool(np.ptp(times) > _GENERATION and edges[3] - edges[2] > 2 * (edges[1] - edges[0]))
+    middle, end = edges[1] - edges[0], edges[3] - edges[2]
+    return bool(end > 2 * middle or (end > 0.8 * middle and not _follow_a_schedule(times)))
+
+
+def _follow_a_schedule(times: np.ndarray) -> bool:
+    """Whether the dates come at even steps, with nearly as many rows at each. Chance would scatter one or the other."""
+    moments, counts = np.unique(times, return_counts=True)
+    steps = np.diff(moments)
+    is_even = np.mean(np.abs(steps / np.median(steps) - 1) < 0.15) > 0.7  # Months differ, and weekends are skipped.
+    return bool(is_even and np.mean(np.diff(counts) ** 2) < 0.5 * counts.mean())
 
 
 def _long_after(other: np.ndarray, times: np.ndarray) -> bool:

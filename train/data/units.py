@@ -10,7 +10,8 @@ from growboost.train.core.folds import blocks, joined
 from growboost.train.core.problem import Rows, Sample
 
 BY_CHANCE = 0.1  # Equal rows are copies if independent columns would give less than this share of the repeats.
-AGREEMENT_ODDS = 4  # Copies agree on their target at no less than this many times the odds of any two rows.
+FRACTION_CHANCE = 0.01  # How much less likely a measurement is to recur than a code or a count that no other row has.
+AGREEMENT_ODDS = 2  # Copies agree on their target at no less than this many times the odds of any two rows.
 CROWDED = 10  # Rows to each distinct one, beyond which a single disagreement shows that the table has few values.
 LARGEST_CHAIN = 0.25  # The share of the rows that copies may tie together by linking entities or queries.
 
@@ -43,7 +44,8 @@ def _copies(rows: Rows, hashes: np.ndarray, sample: Sample, schema: Schema) -> n
     repeated = sizes > 1
     if not repeated.any():
         return None
-    expected = len(rows) * _chance(rows.take(first[repeated]), sizes[repeated] / len(rows), sample, schema)
+    in_sample = np.bincount(equal[np.searchsorted(rows.position, sample.position)], minlength=len(sizes))
+    expected = len(rows) * _chance(rows.take(first[repeated]), in_sample[repeated], sample, schema, len(rows))
     is_copied = np.zeros(len(sizes), bool)
     is_copied[repeated] = expected < BY_CHANCE * (sizes[repeated] - 1)
     suspects = np.isin(alike, alike[is_copied[equal]], kind="table")
@@ -56,22 +58,22 @@ def _copies(rows: Rows, hashes: np.ndarray, sample: Sample, schema: Schema) -> n
     return codes(np.where(is_copied[equal], equal, len(sizes) + np.arange(len(rows))))
 
 
-def _chance(rows: Rows, own_share: np.ndarray, sample: Sample, schema: Schema) -> np.ndarray:
-    """The probability of each row if columns were independent, not counting the `own_share` that its repeats make."""
-    tallies = {values.name: np.unique(_keys(values), return_counts=True) for values in sample.features}
+def _chance(rows: Rows, own: np.ndarray, sample: Sample, schema: Schema, n_rows: int) -> np.ndarray:
+    """The probability of each row if columns were independent. `own` is how many of the sample's rows equal it."""
 
-    def share(keys: np.ndarray, tally: tuple[np.ndarray, np.ndarray], own: np.ndarray) -> np.ndarray:
-        known, counts = tally
-        index = np.searchsorted(known, keys).clip(max=len(known) - 1)
-        return (np.where(known[index] == keys, counts[index] / len(sample), 0) - own).clip(0) + 1 / len(sample)
+    def labelled(features: pl.DataFrame, y: np.ndarray) -> list[pl.Series]:
+        return [*features, *(() if schema.classes else map(pl.Series, y.T))]
 
+    tallies = [np.unique(_keys(values), return_counts=True) for values in labelled(sample.features, sample.y)]
     chance, start = np.ones(len(rows)), 0
     for frame in rows.chunks():
         part = slice(start, start := start + len(frame))
-        for values in frame:
-            chance[part] *= share(_keys(values), tallies[values.name], own_share[part])
-    for y, sampled in () if schema.classes else zip(rows.y.T, sample.y.T, strict=True):
-        chance *= share(y, np.unique(sampled, return_counts=True), own_share)
+        for values, (known, counts) in zip(labelled(frame, rows.y[part]), tallies, strict=True):
+            keys = _keys(values)
+            index = np.searchsorted(known, keys).clip(max=len(known) - 1)
+            others = np.where(known[index] == keys, counts[index] - own[part], 0)
+            is_fraction = values.dtype.is_float() and (values % 1 > 0).to_numpy()
+            chance[part] *= others / len(sample) + np.where(is_fraction, FRACTION_CHANCE, 1.0) / n_rows
     return chance
 
 

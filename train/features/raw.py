@@ -3,14 +3,17 @@
 import numpy as np
 import polars as pl
 
-from growboost.models import Cycle, Number, Schema
+from growboost.models import Column, Number, Schema
 from growboost.models.encoder import DAY_OF_WEEK, DAY_OF_YEAR, TIME_OF_DAY
 from growboost.train.core.problem import Problem
 
-_CYCLES: dict[str, tuple[Cycle, ...]] = {
-    "date": (DAY_OF_WEEK, DAY_OF_YEAR),
-    "datetime": (TIME_OF_DAY, DAY_OF_WEEK, DAY_OF_YEAR),
-}
+CYCLES = {"day": TIME_OF_DAY, "week": DAY_OF_WEEK, "year": DAY_OF_YEAR}
+_CYCLES_OF_TYPE = {"date": ("week", "year"), "datetime": ("day", "week", "year")}
+
+
+def usable_cycles(column: Column) -> list[str]:
+    """Return the names of the calendar cycles that are features of this column."""
+    return [name for name in _CYCLES_OF_TYPE.get(column.type, ()) if name not in column.unused_cycles]
 
 
 def list_numbers(problem: Problem) -> list[Number]:
@@ -19,7 +22,7 @@ def list_numbers(problem: Problem) -> list[Number]:
     for index, column in enumerate(problem.schema.numeric):
         if column.name not in problem.calendar_only:
             numbers.append(Number(index))
-        numbers += [Number(index, cycle) for cycle in _CYCLES.get(column.type, ())]
+        numbers += [Number(index, CYCLES[name]) for name in usable_cycles(column)]
     return numbers
 
 

@@ -1,51 +1,23 @@
 """From a table to a problem: the task, the holdout, the sample, and tables too large to hold."""
 
-import os
-from datetime import date, timedelta
-
 import numpy as np
 import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from polars.testing import assert_frame_equal
+from preparing import Ears, days, noise, prepared
 
 from growboost.models import InputError
 from growboost.serve.scoring.drift import DriftCounter
-from growboost.tables import as_table, open_table, to_inputs
+from growboost.tables import to_inputs
 from growboost.train.core.problem import narrowed
-from growboost.train.core.run import Listener, Run
+from growboost.train.core.run import Listener
 from growboost.train.data import holdout, reading, streaming
-from growboost.train.data.labels import Roles
-from growboost.train.data.prepare import prepare
 from growboost.train.data.task import infer_task
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.grownet.config.settings import GrowNetSettings
 from growboost.train.runtime.processes import Processes
-
-ALONE = Processes()
-
-
-class Ears(Listener):
-    def __init__(self):
-        self.warnings = []
-
-    def warn(self, message):
-        self.warnings.append(message)
-
-
-def prepared(data, *, seed=0, listener=None, processes=ALONE, kind=None, **roles):
-    table = open_table(data) if isinstance(data, os.PathLike) else as_table(data)
-    run = Run(seed, listener or Listener())
-    return prepare(reading.Source(table), None, Roles(("y",), **roles), kind or GrowNetSettings(), run, processes)
-
-
-def noise(n_rows, seed=0):
-    return pl.DataFrame(np.random.default_rng(seed).normal(size=(n_rows, 2)), schema=["x", "y"])
-
-
-def days(offsets):
-    return pl.Series([None if offset is None else date(2024, 1, 1) + timedelta(int(offset)) for offset in offsets])
 
 
 @pytest.mark.parametrize(
@@ -138,23 +110,22 @@ def test_of_two_dates_in_order_the_closer_is_the_time():
     assert prepared(noise(400).with_columns(due=due, day=days(offsets))).timeline.column == "day"
 
 
-def test_a_date_that_describes_the_rows_is_not_their_time_unless_named():
-    decades, lately = days(np.arange(400) * 40 - 25_000), days(np.random.default_rng(0).integers(700, size=400))
-    tailing_off = days(np.sort(np.random.default_rng(0).normal(-15_000, 4_000, 400)))
+@pytest.mark.parametrize("name", ["day", "DateOfBirth"])
+def test_what_a_date_holds_decides_whether_it_is_the_time(name):
+    rng = np.random.default_rng(0)
+    lately, decades = days(rng.integers(700, size=400)), days(np.arange(400) * 40 - 25_000)
     for columns in (
-        {"DateOfBirth": decades},
-        {"clientDOB": decades},
-        {"built_on": decades},
-        {"Geburt": tailing_off},
-        {"made": decades, "sold": lately},
+        {name: days(np.sort(rng.uniform(-25_000, -7_000, 400)))},
+        {name: days(np.sort(rng.normal(-15_000, 4_000, 400)))},
+        {name: decades, "sold": lately},
     ):
         table = noise(400).with_columns(**columns)
         assert prepared(table).timeline is None
-        assert prepared(table, time=next(iter(columns))).timeline.column == next(iter(columns))
+        assert prepared(table, time=name).timeline.column == name
     assert prepared(noise(400).with_columns(sold=lately.sort(), built=decades.shuffle(0))).timeline.column == "sold"
     growing = days(np.sqrt(np.arange(400)) * 700 - 14_000)
-    for log in (decades, growing):
-        assert prepared(noise(400).with_columns(day=log)).timeline.column == "day"
+    for log in (decades, growing, lately.sort()):
+        assert prepared(noise(400).with_columns(log.alias(name))).timeline.column == name
 
 
 def test_a_named_time_need_not_be_ordered_or_a_feature():
@@ -206,11 +177,33 @@ def test_only_a_column_that_gives_the_target_away_is_called_a_leak():
         assert [warning.split()[1] for warning in ears.warnings] == leaks
 
 
-def test_query_ids_that_are_no_group_get_a_warning():
-    table = noise(100).with_columns(qid=pl.int_range(100) // 10, y=pl.col("y").abs().floor())
-    for roles, expected in (({}, [True]), ({"group": "qid"}, []), ({"drop": ("qid",)}, [])):
-        prepared(table, listener=(ears := Ears()), **roles)
+def test_only_the_queries_of_a_letor_file_get_a_warning_when_unused(tmp_path):
+    (tmp_path / "t").write_text("".join(f"{row % 3} qid:{row // 10} 1:{row * 7 % 11}\n" for row in range(100)))
+    table = noise(100).with_columns(qid=pl.int_range(100) // 10, label=pl.int_range(100) % 3)
+    for data, roles, expected in (
+        (tmp_path / "t", {}, [True]),
+        (tmp_path / "t", {"group": "qid"}, []),
+        (table, {}, []),
+    ):
+        prepared(data, target="label", listener=(ears := Ears()), **roles)
         assert ["--group qid" in warning for warning in ears.warnings] == expected
+
+
+def test_columns_that_are_left_out_unasked_are_announced():
+    prepared(noise(50).with_columns(same=1, other=pl.col("x")), drop=("other",), listener=(ears := Ears()))
+    assert ears.omissions == ["These columns were left out: 'same' (constant)."]
+
+
+def test_settings_that_cross_validate_get_every_row_unless_time_decides():
+    class Folding(GrowNetSettings):
+        def cross_validates(self, n_rows, schema):
+            return True
+
+    result = prepared(noise(1000), kind=Folding())
+    assert result.problem.valid is None and len(result.problem.train) == result.training.n_rows == 1000
+    assert result.training.split == "out-of-fold on all 1,000 rows"
+    timed = prepared(noise(100).with_columns(day=days(range(100))), kind=Folding())
+    assert (len(timed.problem.valid), len(timed.whole.train), timed.whole.valid) == (15, 100, None)
 
 
 @settings(max_examples=50)
@@ -233,7 +226,7 @@ class TestLargeTable:
     @pytest.fixture
     def table(self):
         kinds = ["a", "b", "a"] * 999 + ["rare", "rarer", "rare"]
-        return noise(3000).with_columns(kind=pl.Series(kinds), y=pl.when(pl.int_range(3000) % 9 > 0).then("y"))
+        return noise(3000).with_columns(kind=pl.Series(kinds), y=pl.when(pl.int_range(3000) % 9 != 5).then("y"))
 
     @pytest.mark.parametrize("write", [pl.DataFrame.write_parquet, pl.DataFrame.write_csv])
     def test_streams_the_right_rows(self, table, tmp_path, write):
@@ -241,7 +234,7 @@ class TestLargeTable:
         problem = prepared(tmp_path / "t").problem
         assert not isinstance(problem.train.features, pl.DataFrame) and 150 < len(problem.sample) <= 300
         assert set(problem.sample.position) < set(problem.train.position)
-        assert problem.schema.categorical[0].levels == ("a", "b", "rare", "rarer")
+        assert problem.schema.categorical[0].levels == ("a", "b", "rare")
         for rows in (problem.train, problem.valid, problem.sample):
             assert_frame_equal(pl.concat(rows.chunks()), table.drop("y")[rows.position - 1])
             np.testing.assert_array_equal(rows.y[:, 0], table["y"][rows.position - 1])
@@ -285,3 +278,25 @@ class TestLargeTable:
         table.head(2000).write_parquet(tmp_path / "t")
         with pytest.raises(InputError, match="changed while"):
             list(rows.chunks())
+
+    @pytest.mark.parametrize("n_rows", [2000, 3000])
+    @pytest.mark.parametrize("moment", ["Reading", "Checking"])
+    def test_refuses_a_file_that_is_replaced_between_or_during_its_first_passes(self, table, tmp_path, moment, n_rows):
+        class Replacing(Listener):
+            def progress(self, label, done, status):
+                if label == moment and done == 1 and (tmp_path / "next").exists():
+                    (tmp_path / "next").replace(tmp_path / "t")
+
+        table.write_csv(tmp_path / "t")
+        table.reverse().head(n_rows).write_csv(tmp_path / "next")
+        with pytest.raises(InputError, match="changed while"):
+            prepared(tmp_path / "t", listener=Replacing())
+
+    @pytest.mark.parametrize("n_copies", [1, 3])
+    def test_copies_and_private_texts_are_found_beyond_the_sample(self, n_copies):
+        kinds = [f"pair {row // 2}" for row in range(200)] + [f"one {row}" for row in range(100)] + ["usual"] * 700
+        table = pl.concat([noise(1000).with_columns(kind=pl.Series(kinds))] * n_copies)
+        problem = prepared(table, categorical=("kind",)).problem
+        (column,) = problem.schema.categorical
+        assert set(column.levels) == {"usual", *kinds[:200]} and column.rare_rate == 0.1
+        assert not set(problem.train.position % 1000) & set(problem.valid.position % 1000)

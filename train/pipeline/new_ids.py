@@ -1,0 +1,82 @@
+"""How much worse a model does on ids that it has never seen, where a random split tested it only on known ones."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from growboost.metrics import figures
+from growboost.metrics.display import LABELS
+from growboost.models import Training
+from growboost.train.core.folds import draw_share, joined
+from growboost.train.core.problem import Problem, Sample
+from growboost.train.core.run import Listener, Run
+from growboost.train.core.settings import Settings
+from growboost.train.data.holdout import can_split, random_holdout
+from growboost.train.data.prepare import Prepared
+from growboost.train.ensemble.scoring import score_rows
+from growboost.train.pipeline.kinds import fit_members
+
+MAX_ROWS = 30_000
+NEW_SHARE = 0.3
+# A gain is the share of a constant's error that the model removes. New ids score very differently if they lose at
+# least the first of these, and either the second as a share of the gain or the third as a share of the error.
+LOST_GAIN, LOST_SHARE, ADDED_ERROR = 0.05, 0.4, 0.5
+
+
+def with_new_ids(training: Training, prepared: Prepared, settings: Settings, run: Run) -> Training:
+    """If an id repeats, test one more fit of `settings` on known and on new ids, and record both if they differ."""
+    repeating = prepared.repeating_id
+    if repeating is None or not training.validation:
+        return training
+    parts = _split(prepared.whole, repeating.codes, np.random.default_rng(run.seed))
+    if parts is None:
+        return training
+    column, (train, known, new), schema = repeating.column, parts, prepared.whole.schema
+    run.listener.note(f"The values of {column!r} repeat, so a smaller fit measures the error on new ones.")
+    quiet = replace(run.part("new-ids"), listener=Listener())
+    members = fit_members(settings, Problem(schema, train, known, train), quiet).members
+
+    def measure(rows: Sample) -> dict[str, Any]:
+        scores, quantiles = score_rows(members, schema, rows, settings.forest_jobs()), schema.quantiles
+        found = figures(
+            schema.task, rows.y, scores, weight=rows.weight, baseline=training.baseline, quantiles=quantiles
+        )
+        return dict(found["metrics"])
+
+    on_known, on_new = measure(known), measure(new)
+    main = next(iter(on_new))
+    if not _is_far_worse(on_new[main], on_known[main]):
+        return training
+    metric = "auc" if on_new.get("auc", {}).get("value") is not None else main
+    label, value = LABELS.get(metric, metric), on_new[metric]["value"]
+    known_value = training.validation["metrics"][metric]["value"] or on_known[metric]["value"] or 0.0
+    run.listener.warn(
+        f"The {label} is {known_value:.4g} for more rows of a {column!r} that training has seen, but about {value:.4g} "
+        f"for a new {column!r}; if you will score new ones, train with --entity {column} (groups= in Python)."
+    )
+    new_ids = {"column": column, "metric": metric, "value": value, "known_value": known_value}
+    split = f"{training.split}; for a new {column!r}, which these figures do not cover, {label} about {value:.4g}"
+    return replace(training, split=split, validation=training.validation | {"new_ids": new_ids})
+
+
+def _split(whole: Problem, ids: np.ndarray, rng: np.random.Generator) -> tuple[Sample, Sample, Sample] | None:
+    """Return rows to train on, other rows of their ids, and the rows of other ids; None if any would be too few."""
+    sample, stratified = whole.sample, bool(whole.schema.classes)
+    kept = np.flatnonzero((rng.random(ids.max() + 1) * len(ids) < MAX_ROWS)[ids])
+    rows, ids = sample.take(kept), ids[kept]
+    if not can_split(rows):
+        return None
+    by_id = replace(rows, unit=ids if rows.unit is None else joined(ids, rows.unit))
+    is_new = draw_share(by_id, NEW_SHARE, stratified, rng)
+    rest = rows.take(np.flatnonzero(~is_new))
+    is_known = random_holdout(rest, stratified, rng)
+    parts = rest.take(np.flatnonzero(~is_known)), rest.take(np.flatnonzero(is_known)), rows.take(np.flatnonzero(is_new))
+    return parts if all(len(part) and np.ptp(part.y, axis=0).all() for part in parts) else None
+
+
+def _is_far_worse(new: dict[str, float], known: dict[str, float]) -> bool:
+    """Each error is taken beside a constant's on the same rows, since a few ids may be hard for any model."""
+    new_error, known_error = (figure["value"] / figure["baseline"] for figure in (new, known))
+    lost = new_error - known_error
+    return lost > LOST_GAIN and (lost > LOST_SHARE * (1 - known_error) or lost > ADDED_ERROR * known_error)
