@@ -105,7 +105,8 @@ class Estimator(BaseEstimator):
         kind = self._settings_class
         return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
 
-    def _fit(self, train: Labelled, valid: Labelled, time: str, categorical: Sequence[str]) -> Self:
+    def _fit(self, train: Labelled, valid: Labelled, time: str, categorical: Sequence[str], **given: Any) -> Self:
+        """`given` holds any further fields of `Roles`."""
         settings, class_weight = self._settings(), getattr(self, "class_weight", None)
         settings.check()
         if (valid.X is None) != (valid.y is None):
@@ -121,7 +122,7 @@ class Estimator(BaseEstimator):
             raise InputError("time and categorical take columns by name; an array's are 'column_1' and so on.")
         positive = np.asarray(getattr(self, "pos_label", None)).tolist()  # NumPy's scalars become Python's.
         roles = name_roles(table, targets, train, weighted)
-        roles = replace(roles, task=self._task, time=time, categorical=declared, positive=positive)
+        roles = replace(roles, task=self._task, time=time, categorical=declared, positive=positive, **given)
         source = labelled_source(table, targets, train, roles)
         factors = {} if class_weight is None else class_factors(class_weight, source, roles)
 

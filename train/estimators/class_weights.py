@@ -1,7 +1,6 @@
 """scikit-learn's `class_weight`, as a factor on each row's weight."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -35,7 +34,7 @@ def reweighted(source: Source, roles: Roles, factors: dict[Label, float]) -> Sou
     labels, weights = _labels_and_weights(source, roles)
     assert source.labels is not None
     own = pl.Series([factors.get(label, 1.0) for label in labels], dtype=pl.Float64)
-    return replace(source, labels=source.labels.with_columns(weights * own))
+    return Source(source.table, source.labels.with_columns(weights * own))
 
 
 def _labels_and_weights(source: Source, roles: Roles) -> list[pl.Series]:

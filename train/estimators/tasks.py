@@ -33,6 +33,7 @@ class _Supervised(Estimator):
         sample_weight_val: Any = None,
         time: str = "auto",
         categorical: Sequence[str] = (),
+        keep_outliers: bool = False,
     ) -> Self:
         """Fit to a table as it is, with its gaps, text and dates.
 
@@ -60,12 +61,15 @@ class _Supervised(Estimator):
         categorical : str or sequence of str, default=()
             Columns to read as categories, whatever they hold.
 
+        keep_outliers : bool, default=False
+            Train a regressor even on a target so far from all the others that it looks mistyped.
+
         Returns
         -------
         self
         """
         train, valid = Labelled(X, y, sample_weight, entity=groups), Labelled(X_val, y_val, sample_weight_val)
-        return self._fit(train, valid, time, categorical)
+        return self._fit(train, valid, time, categorical, keep_outliers=keep_outliers)
 
 
 class Regressor(RegressorMixin, _Supervised):

@@ -215,6 +215,13 @@ def test_groups_go_with_validation_rows_and_must_be_one_for_each_row(table):
         fitted.fit(x, y, groups=np.arange(150))
 
 
+def test_a_mistyped_target_is_refused_unless_outliers_are_kept(table):
+    x, y = table.drop("y"), table["y"].clone().scatter(7, 1e9)
+    with pytest.raises(InputError, match="keep_outliers=True"):
+        RGFRegressor(**FOREST).fit(x, y)
+    assert RGFRegressor(**FOREST).fit(x, y, keep_outliers=True).model_.training.baseline[0] > 1e6
+
+
 def test_pos_label_chooses_the_positive_class_and_leaves_the_order(table):
     x, y = table.drop("y"), np.where(table["y"] > 0, "common", "rare")
     rarer, chosen = (RGFClassifier(**FOREST, pos_label=label).fit(x, y) for label in (None, np.str_("common")))
