@@ -5,6 +5,7 @@ import numpy as np
 from growboost.metrics.averages import as_columns, average
 
 POISSON, TWEEDIE, GAMMA = 1.0, 1.5, 2.0
+FLOOR = 1e-3  # The share of the mean that stands in for a prediction of nothing, whose deviance would be infinite.
 
 
 def deviance(
@@ -21,8 +22,9 @@ def deviance(
 
 
 def deviances(y: np.ndarray, predicted: np.ndarray, exposure: np.ndarray, power: float) -> np.ndarray:
-    """(n_rows,): each rate's deviance times its exposure. NaN where the prediction rules the amount out."""
-    y, mean = y / exposure, np.maximum(predicted, 0) / exposure
+    """(n_rows,): each rate's deviance times its exposure. NaN for an amount of 0 under the gamma."""
+    mean = np.where(needs_floor(y, predicted), FLOOR * y.sum() / exposure.sum(), np.maximum(predicted, 0) / exposure)
+    y = y / exposure
     with np.errstate(divide="ignore", invalid="ignore"):
         over = np.where(y == 0, 0, y / mean)
         if power == POISSON:
@@ -33,6 +35,10 @@ def deviances(y: np.ndarray, predicted: np.ndarray, exposure: np.ndarray, power:
             scaled = mean ** (2 - power) * (1 / (2 - power) - over / (1 - power))
             halves = y ** (2 - power) / ((1 - power) * (2 - power)) + scaled
     return np.where(np.isfinite(halves), 2 * exposure * np.maximum(halves, 0), np.nan)
+
+
+def needs_floor(y: np.ndarray, predicted: np.ndarray) -> np.ndarray:
+    return (predicted <= 0) & (y > 0)
 
 
 def implied_power(y: np.ndarray) -> float | None:

@@ -8,14 +8,16 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Metric:
-    """higher_is_better: None for a figure that describes and does not rank, such as the actual rate
-    shown_as:         a number in its own units, a percentage, or a score with four decimals
+    """How one figure is named, ranked and shown.
+
+    higher_is_better: None for a figure that describes and does not rank, such as the actual rate
+    shown_as:         a number in its own units, a percentage, a score with four decimals, or a ratio with three
     limits:           the values that it can take
     """
 
     label: str
     higher_is_better: bool | None
-    shown_as: Literal["number", "share", "score"] = "number"
+    shown_as: Literal["number", "share", "score", "ratio"] = "number"
     limits: tuple[float, float] = (0, math.inf)
 
 
@@ -25,7 +27,7 @@ METRICS = {
     "mae": Metric("MAE", False),
     "r2": Metric("R2", True, "score", (-math.inf, 1)),
     "deviance": Metric("Deviance", False),
-    "actual_over_expected": Metric("Actual / expected", None, "score"),
+    "actual_over_expected": Metric("Actual / expected", None, "ratio"),
     "pinball": Metric("Pinball loss", False),
     "coverage": Metric("Rows at or below", None, "share", (0, 1)),
     "interval_coverage": Metric("Interval coverage", None, "share", (0, 1)),
@@ -43,7 +45,7 @@ METRICS = {
     "actual_rate": Metric("Actual rate", None, "share", (0, 1)),
     "predicted_mean": Metric("Mean predicted", None, "number", (-math.inf, math.inf)),
     "actual_mean": Metric("Mean actual", None),
-    "lift": Metric("Lift", None),
+    "lift": Metric("Lift", None, "ratio"),
     "found": Metric("Found so far", True, "share", (0, 1)),
     "ndcg@5": Metric("NDCG@5", True, "score", (0, 1)),
     "ndcg@10": Metric("NDCG@10", True, "score", (0, 1)),

@@ -12,6 +12,7 @@ LABELS = {name: metric.label for name, metric in METRICS.items()}
 UNDEFINED = "-"
 NOTABLE_DRIFT = 0.01  # The share of rows from which a column's drift is mentioned beside the figures.
 
+_DECIMALS = {"score": 4, "ratio": 3}
 # Control codes, direction overrides and what XML forbids: each could change how the text around it is shown.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
@@ -45,8 +46,8 @@ def count(how_many: int, noun: str, plural: str = "") -> str:
 
 def format_metric(name: str, value: float | None) -> str:
     shown_as = METRICS[name].shown_as
-    if shown_as == "score" and value is not None and abs(value) < 100:
-        return f"{value:z.4f}"
+    if shown_as in _DECIMALS and value is not None and abs(value) < 100:
+        return f"{value:z.{_DECIMALS[shown_as]}f}"
     return share(value) if shown_as == "share" else number(value)
 
 

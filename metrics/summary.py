@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from growboost.metrics.amounts import needs_floor
 from growboost.metrics.averages import as_columns, ratio
 from growboost.metrics.bootstrap import CONFIDENCE, Bootstrap, Draws
 from growboost.metrics.catalog import METRICS
@@ -76,6 +77,7 @@ def summarise(
         result["entities"] = outcomes.bootstrap.n_units
     if outcomes.power is not None:
         result |= {"power": outcomes.power, "by_exposure": outcomes.exposure is not None}
+        result["floored_rows"] = int(needs_floor(outcomes.y, scores).sum())
 
     ours = outcomes.measure(scores, threshold, by_band=by_band)
     theirs = _measure_constant(outcomes, baseline, scores.shape, threshold)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from growboost.metrics.amounts import GAMMA, POISSON
+from growboost.metrics.amounts import FLOOR, GAMMA, POISSON
 from growboost.metrics.catalog import METRICS
 from growboost.metrics.comparison import verdict
 from growboost.metrics.display import UNDEFINED, count, format_metric, number, printable, share
@@ -120,8 +120,11 @@ def _main_notes(figures: dict[str, Any]) -> Iterator[str]:
         power = figures["power"]
         kind = {POISSON: "Poisson", GAMMA: "gamma"}.get(power, f"Tweedie, with power {power:g}")
         yield f"The deviance is {kind}."
-        if figures["metrics"]["deviance"]["value"] is None:
-            yield "It is undefined here, because some row's prediction makes its actual amount impossible."
+        if figures["floored_rows"]:
+            yield (
+                f"In it, a prediction of 0 or less for an amount above 0 ({count(figures['floored_rows'], 'row')}) "
+                f"counts as {share(FLOOR)} of the mean."
+            )
     if "classes" in figures:
         yield "AUC, PR-AUC, precision and recall are means over the classes."
     if "targets" in figures:
@@ -136,12 +139,13 @@ def _main_notes(figures: dict[str, Any]) -> Iterator[str]:
 
 
 def _threshold_table(figures: dict[str, Any]) -> TextTable:
-    table = figures["thresholds"]
+    chosen = figures["threshold"] or 0.5
+    table = [row for row in figures["thresholds"] if 0 < (row["flagged"] or 0) < 1 or row["threshold"] == chosen]
     rows = [
         (f"{row['threshold']:.12g}", *(share(row[name]) for name in ("flagged", "precision", "recall", "f1")))
         for row in table
     ]
-    in_use = [row["threshold"] for row in table].index(figures["threshold"] or 0.5)
+    in_use = [row["threshold"] for row in table].index(chosen)
     note = "The marked threshold is in use; growboost export --threshold sets another."
     return TextTable("Thresholds", ("Threshold", "Rows flagged", "Precision", "Recall", "F1"), rows, note, in_use)
 
@@ -163,9 +167,11 @@ def _band_table(figures: dict[str, Any]) -> TextTable:
         )
         for start, band in zip([0.0, *(band["depth"] for band in bands)], bands, strict=False)
     ]
-    first = "Exposure, by rate" if figures.get("by_exposure") else "Rows, by score"
-    header = (first, *(METRICS[name].label for name in (*plain, "lift", last)))
-    return TextTable(title, header, rows, f"The highest scores come first. {note} Intervals are in brackets.")
+    header = (
+        "Share of exposure" if figures.get("by_exposure") else "Share of rows",
+        *(METRICS[name].label for name in (*plain, "lift", last)),
+    )
+    return TextTable(title, header, rows, f"{title}, from the highest scores down. {note} Intervals are in brackets.")
 
 
 def _segment_table(figures: dict[str, Any]) -> TextTable:

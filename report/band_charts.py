@@ -19,7 +19,7 @@ from growboost.report.chart import (
     share_axes,
 )
 
-SKEWED = 8  # Where the top band's probability is this many times the middle one's, plain axes would heap the rest up.
+SKEWED = 10  # Where the axes reach this many times the middle band's probability, plain ones would heap the bands up.
 
 Bands = list[dict[str, Any]]
 
@@ -41,14 +41,14 @@ def quantile_calibration(bands: Bands) -> Chart:
     caption = "On the diagonal, a probability can be taken at its word."
     draw_diagonal(axes, 0, top)
     draw_figures(axes, predicted, rates)
-    if 0 < SKEWED * np.median(predicted) < predicted.max() and top < 1:
+    if 0 < SKEWED * np.median(predicted) < top:
         # The axes are logarithmic down to about the middle probability, and leave room for a rate of 0 below it.
-        linear = 10 ** np.floor(np.log10(np.median(predicted)))
+        linear = 10 ** np.floor(np.log10(max(np.median(predicted), top / 1e4)))
         axes.set_xscale("symlog", linthresh=linear, linscale=0.5)
         axes.set_yscale("symlog", linthresh=linear, linscale=0.5)
-        ticks = [0, *linear * 10 ** np.arange(np.log10(top / linear))]
+        ticks = [0, *linear * 10 ** np.arange(np.log10(top / linear) + 1e-9)]
         for axis in (axes.xaxis, axes.yaxis):
-            axis.set_ticks(ticks[:: 1 + len(ticks) // 7])
+            axis.set_ticks(ticks)
             axis.set_minor_locator(NullLocator())
             axis.set_major_formatter(Ticks(percent=True))
         limits, caption = (-linear / 5, 1.3 * top), caption + " The axes are logarithmic."

@@ -1,6 +1,7 @@
 """Charts of a classifier: ROC, precision-recall, gains, calibration and the confusion matrix."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from rich.cells import cell_len
@@ -31,6 +32,7 @@ from growboost.serve.analysis.evaluate import Evaluation
 
 MAX_CLASSES = 30
 CURVE_POINTS = 160
+FEW_FOUND = 0.1  # A share of the positives.
 
 
 def class_charts(schema: Schema, evaluation: Evaluation) -> Iterator[Chart]:
@@ -45,7 +47,18 @@ def class_charts(schema: Schema, evaluation: Evaluation) -> Iterator[Chart]:
         yield quantile_calibration(evaluation.figures["gains"])
     else:
         yield _calibration(scores.max(axis=1), actual == decided, weight)
-    yield _confusion(commonest, labels, actual, decided, weight)
+    remark = ""
+    if len(labels) == 2 and (threshold := _telling_threshold(evaluation.figures)):
+        decided = decide(scores, threshold, schema.positive)
+        remark = f" The threshold in use finds few positives, so this is at {threshold:g}, where F1 is highest."
+    yield _confusion(commonest, labels, actual, decided, weight, remark)
+
+
+def _telling_threshold(figures: dict[str, Any]) -> float | None:
+    """Where positives are too rare to be the likelier class, a threshold at which some are flagged."""
+    best = max(figures["thresholds"], key=lambda row: row["f1"] or 0)
+    is_silent = (figures["metrics"]["recall"]["value"] or 0) < FEW_FOUND < (best["recall"] or 0)
+    return best["threshold"] if is_silent else None
 
 
 def _curves(
@@ -96,7 +109,12 @@ def _calibration(probability: np.ndarray, happened: np.ndarray, weight: np.ndarr
 
 
 def _confusion(
-    shown: np.ndarray, labels: list[str], actual: np.ndarray, decided: np.ndarray, weight: np.ndarray | None
+    shown: np.ndarray,
+    labels: list[str],
+    actual: np.ndarray,
+    decided: np.ndarray,
+    weight: np.ndarray | None,
+    remark: str,
 ) -> Chart:
     position = np.full(len(labels), len(shown))  # One further row and column gather the classes that are not shown.
     position[shown] = np.arange(len(shown))
@@ -122,7 +140,7 @@ def _confusion(
         if text != "0%":
             colour = "white" if value > 0.45 else INK
             axes.text(column, row, text, ha="center", va="center", color=colour, size=13 if len(shown) == 2 else 10)
-    caption = "Where the rows of each actual class went, as shares of that class."
+    caption = "Where the rows of each actual class went, as shares of that class." + remark
     if len(shown) < len(labels):
         caption += f" Only the {len(shown)} commonest classes are drawn."
     return finish(axes, "Confusion matrix", caption)

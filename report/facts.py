@@ -64,8 +64,9 @@ def drift_table(schema: Schema, figures: dict[str, Any]) -> TextTable:
         cells = (f"{found:,} ({share(found / n_rows)})" if found else UNDEFINED for found in counts)
         rows.append((printable(name), share(gap_rates[name]), *cells))
     note = (
-        f"Counted over all {count(n_rows, 'row')}. Gaps are new where there are clearly more than in training. "
-        "A far value lies beyond any in training, and outside the usual range by more than that range's width."
+        f"Counted over all {count(n_rows, 'row')}. Gaps and unseen categories count where there are clearly "
+        "more than training explains. A far value lies beyond any in training, and outside the usual range by more "
+        "than that range's width."
     )
     header = ("Column", "Gaps in training", "New gaps", "Unseen categories", "Far out of range")
     return TextTable(f"Differences in {len(rows):,} of {count(len(schema.columns), 'column')}", header, rows, note)

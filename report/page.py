@@ -25,6 +25,7 @@ from growboost.serve.analysis.sample import affordable_rows, storable_rows
 from growboost.tables import Table
 
 MIN_SAMPLE_ROWS, MAX_SAMPLE_ROWS = 5000, 200_000
+RARER_CLASS_ROWS = 500
 SCORING_SECONDS = 4.0  # On one core.
 N_TILES = 4
 
@@ -45,8 +46,6 @@ def write_report(
     """Write the page, and return its figures as `evaluate --json --importance` has them."""
     check_output(path, table.files, "page")
     predictor, schema = Predictor(graph_bytes(model), device="cpu"), model.schema
-    affordable = min(affordable_rows(predictor, SCORING_SECONDS), storable_rows(predictor))
-    sample_rows = min(max(affordable, MIN_SAMPLE_ROWS), MAX_SAMPLE_ROWS)
     evaluation = evaluate_table(
         predictor,
         table,
@@ -54,7 +53,7 @@ def write_report(
         against=against,
         by=by,
         fewest_segment_rows=MIN_LEVEL_ROWS,
-        sample_rows=sample_rows,
+        sample_rows=_sample_rows(predictor),
         on_progress=on_progress,
     )
     figures, sample = evaluation.figures, evaluation.rows
@@ -91,6 +90,15 @@ def write_report(
     with atomic_output(path) as scratch:
         scratch.write_text(page, encoding="utf-8")
     return figures
+
+
+def _sample_rows(predictor: Predictor) -> int:
+    """What can be scored in a few seconds, or more where that would hold few rows of the rarer of two classes."""
+    wanted = affordable_rows(predictor, SCORING_SECONDS)
+    if predictor.schema.task == "binary":
+        rarer = min(predictor.training.baseline, default=0.5)
+        wanted = max(wanted, int(RARER_CLASS_ROWS / max(rarer, 1 / MAX_SAMPLE_ROWS)))
+    return min(max(min(wanted, storable_rows(predictor)), MIN_SAMPLE_ROWS), MAX_SAMPLE_ROWS)
 
 
 def _sampled_from(figures: dict[str, Any]) -> str:

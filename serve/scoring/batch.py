@@ -54,9 +54,11 @@ def predict_table(
             done = chunk.done
         if strict and (counts := drift.counts):
             name, kinds = next(iter(counts.items()))
+            kind, surplus = next(iter(kinds.items()))
+            found, cure = ("gaps", "fill") if kind == "new_gaps" else ("unseen categories", "correct")
             raise InputError(
-                f"Column {name!r} of {table.name} has {kinds['new_gaps']:,} more gaps in {drift.n_rows:,} rows than "
-                "its training rate explains; fill them, or score without --strict."
+                f"Column {name!r} of {table.name} has {surplus:,} more {found} in {drift.n_rows:,} rows than "
+                f"its training rate explains; {cure} them, or score without --strict."
             )
     return drift
 

@@ -1,7 +1,8 @@
 """How new rows differ from the training table: new gaps, unseen categories and values far out of range.
 
 Every gap is new in a column that had none in training. In a column that had some, gaps are new only once there are
-clearly more than its training rate explains, and then the surplus is counted.
+clearly more than its training rate explains, and then the surplus is counted. So it is with unseen categories, in a
+column whose rarest ones were not stored.
 """
 
 import threading
@@ -12,7 +13,7 @@ from growboost.models import Column, InputError, Schema
 
 KINDS = ("new_gaps", "unseen_categories", "out_of_range")
 FAR = 1.0  # How many widths of its usual range a value must lie outside that range.
-GAP_ODDS = 3.0  # How many times the training odds of a gap still count as usual.
+USUAL_ODDS = 3.0  # How many times the training odds of a gap, or of a rare category, still count as usual.
 
 
 class DriftCounter:
@@ -25,8 +26,9 @@ class DriftCounter:
         self._low, self._high = bounds[:, :1], bounds[:, 1:]
         self._infinities = [(line, float(text)) for line, column in enumerate(schema.numeric) for text in column.levels]
         self._known = [frozenset((*column.levels, "")) for column in schema.categorical]
-        self._gap_rates = np.array([column.gap_rate for column in schema.columns])
-        self._gaps, self._strange, self._new_gaps = np.zeros((3, len(schema.columns)), np.int64)
+        # Each of these is shaped as a `tally`.
+        self._rates = np.array([(column.gap_rate, column.rare_rate) for column in schema.columns]).reshape(-1, 2).T
+        self._seen, self._new = np.zeros((2, *self._rates.shape), np.int64)
         self._lock = threading.Lock()
 
     def update(self, numeric: np.ndarray, categorical: np.ndarray) -> None:
@@ -37,13 +39,12 @@ class DriftCounter:
         """Count rows that were tallied elsewhere. Tallies add up across processes, which `counts` do not."""
         with self._lock:
             self.n_rows += n_rows
-            self._gaps += tally[0].astype(np.int64)
-            self._strange += tally[1].astype(np.int64)
+            self._seen += tally.astype(np.int64)
 
     def refuse(self, numeric: np.ndarray, categorical: np.ndarray, first_row: int = 1) -> None:
         """Raise for the first row that shows drift by itself. Rows are numbered from `first_row`."""
-        gaps, strange = self.tally(numeric, categorical)
-        drifted = np.flatnonzero(strange | (gaps * (self._gap_rates == 0)))
+        had_none = self._rates == 0
+        drifted = np.flatnonzero((self.tally(numeric, categorical) * had_none).any(axis=0))
         if not len(drifted):
             return
         inside, faults = self._inside(numeric), []
@@ -55,7 +56,7 @@ class DriftCounter:
                 values, kind = categorical[:, index - numeric.shape[1]], "a category that training never saw"
                 known = self._known[index - numeric.shape[1]]
                 is_gap, is_strange = values == "", np.array([text not in known for text in values])
-            row = (is_strange | (is_gap & (self._gap_rates[index] == 0))).argmax()
+            row = ((is_gap & had_none[0, index]) | (is_strange & had_none[1, index])).argmax()
             faults.append((row, index, "a gap, of which training saw none," if is_gap[row] else kind))
         row, index, kind = min(faults)
         raise InputError(
@@ -67,12 +68,12 @@ class DriftCounter:
     def counts(self) -> dict[str, dict[str, int]]:
         """Column name to kind to count, for the counts above zero. No count is lower than at an earlier reading."""
         with self._lock:
-            rates, n_rows = self._gap_rates, self.n_rows
-            highest = GAP_ODDS * rates / (1 + (GAP_ODDS - 1) * rates)
+            rates, n_rows = self._rates, self.n_rows
+            highest = USUAL_ODDS * rates / (1 + (USUAL_ODDS - 1) * rates)
             chance = 3 * np.sqrt(n_rows * highest * (1 - highest)) + 3 * (rates > 0)
-            surplus = np.where(self._gaps > n_rows * highest + chance, self._gaps - np.round(n_rows * rates), 0)
-            self._new_gaps = np.maximum(self._new_gaps, surplus.astype(np.int64))
-            found = zip(self.schema.columns, self._new_gaps.tolist(), self._strange.tolist(), strict=True)
+            surplus = np.where(self._seen > n_rows * highest + chance, self._seen - np.round(n_rows * rates), 0)
+            self._new = np.maximum(self._new, surplus.astype(np.int64))
+            found = zip(self.schema.columns, *self._new.tolist(), strict=True)
         counts = {}
         for column, gaps, strange in found:
             kinds = {"new_gaps": gaps, "unseen_categories" if column.type == "category" else "out_of_range": strange}

@@ -41,10 +41,10 @@ def test_the_target_implies_a_power_where_the_model_states_none(y, power):
     assert list(metrics.figures("regression", np.array(y), np.ones(3), brief=True)["metrics"]) == ["rmse", "mae", "r2"]
 
 
-def test_a_prediction_of_zero_leaves_the_deviance_undefined_only_where_there_is_an_amount():
-    assert metrics.deviance(np.array([0, 2.5]), np.array([0, 2.5]), power=1.5) == approx(0, abs=1e-12)
-    figure = metrics.figures("regression", np.array([1, 2, 3]), np.array([0, 2, 3]))["metrics"]["deviance"]
-    assert (figure["value"], figure["low"]) == (None, None)
+def test_a_prediction_of_nothing_is_floored_only_where_there_is_an_amount():
+    result = metrics.figures("regression", np.array([0, 2, 4, 6]), np.array([-1, 0, 4, 6]))
+    expected = reference.mean_poisson_deviance([0, 2, 4, 6], [1e-300, 0.003, 4, 6])
+    assert (result["floored_rows"], result["metrics"]["deviance"]["value"]) == (1, approx(expected))
 
 
 def test_lift_has_ten_bands_of_equal_exposure_by_falling_rate():

@@ -101,6 +101,18 @@ def test_amounts_are_compared_and_divided_and_no_rare_text_names_a_segment(cli, 
     assert all(start in [row[:2] for row in table_rows(page)] for start in (["north", "395"], ["(other)", "5"]))
 
 
+def test_rare_positives_get_logarithmic_calibration_and_a_confusion_matrix_that_flags_some(render):
+    model = small_model(task="binary")
+    [member] = model.members
+    body = dataclasses.replace(member.body, heads=3 * member.body.heads, constant=np.float32([-7]))
+    model = with_probe(dataclasses.replace(model, members=(dataclasses.replace(member, body=body),)))
+    frame, _ = labelled_frame(model, 5000)
+    assert 0.003 < (frame["y"] == "yes").mean() < 0.03
+    page = render(model, frame)
+    assert "The axes are logarithmic" in page and "where F1 is highest" in page
+    assert "0.0% to 1.0%" in [row[0] for row in table_rows(page)]
+
+
 def test_a_model_with_no_learner_and_no_history_has_a_report(render):
     model = small_model(task="binary", size={"n_learners": 0})
     [member] = model.members

@@ -49,6 +49,17 @@ def test_gaps_at_about_the_training_rate_are_not_new_but_an_empty_column_is():
     assert count(numeric, categorical) == {"x1": {"new_gaps": 900}, "c1": {"new_gaps": 900}}
 
 
+def test_categories_too_rare_to_store_are_drift_only_beyond_their_training_rate():
+    plain, other = SCHEMA.categorical
+    schema = dataclasses.replace(SCHEMA, categorical=(dataclasses.replace(plain, rare_rate=0.05), other))
+    numeric, categorical = make_inputs(schema, 1000)
+    categorical[:70, 0] = [f"shop {index}" for index in range(70)]
+    DriftCounter(schema).refuse(numeric, categorical)
+    assert count(numeric, categorical, schema) == {}
+    categorical[:400, 0] = "renamed"
+    assert count(numeric, categorical, schema) == {"c0": {"unseen_categories": 350}}
+
+
 def test_a_count_never_falls_between_readings():
     counter, (numeric, categorical) = DriftCounter(SCHEMA), make_inputs(SCHEMA, 1000)
     counter.update(numeric[:100] * [1, np.nan, 1], categorical[:100])
