@@ -39,7 +39,9 @@ class BlockParser:
     def parse_quickly(self, block: bytes, numbers: NumberTypes, is_last: bool) -> pl.DataFrame | None:
         """Return the `numbers` typed and the rest as text, or None unless polars found every row whole and clean."""
         frame = None if is_last and self.footer else self._scan(block, numbers)
-        if frame is None or self.n_fields == 1:
+        if frame is None or not self._has_sound_quotes(block, frame.height):
+            return None
+        if self.n_fields == 1:
             return frame
         if _has_blanks(frame.to_series(-1)):  # polars pads a short row with gaps.
             quoted = pl.sum_horizontal(0, pl.col(pl.String).str.count_matches(self.separator, literal=True).sum())
@@ -81,6 +83,16 @@ class BlockParser:
         is_inside = (np.minimum(before, after) > ord(" ")) & (before != separator) & (after != separator)
         return bool(np.all(is_inside | ((codes[blanks] == ord("\r")) & (after == ord("\n")))))
 
+    def _has_sound_quotes(self, block: bytes, height: int) -> bool:
+        """polars reads on past a quote that is out of place, and may take the rows below it for part of the field."""
+        if b'"' not in block:
+            return True
+        if b"\\" not in block and count_byte(block, "\n") + (not block.endswith(b"\n")) == height:
+            return True
+        end = rf"\x{{{ord(self.separator):x}}}\n"
+        field = rf'(?:"(?:[^"]|"")*" *\r?|[^"{end}]*)'
+        return pl.Series([block]).cast(pl.String).str.contains(rf"\A{field}(?:[{end}]{field})*\z").all()
+
     def _scan(self, block: bytes, numbers: NumberTypes, names: list[str] | None = None) -> pl.DataFrame | None:
         fields = self.columns + [f"\n{number}" for number in range(len(self.columns), self.n_fields)]
         quote = '"' if b'"' in block else None
@@ -111,23 +123,26 @@ class BlockParser:
                 if any(row) or width == 1 or (self.keeps_gap_rows and len(row) > 1):
                     rows.append(row or [""])
         except csv.Error as error:
-            raise InputError(
-                f"Row {first_row + len(rows)} of {self.file.path} has a quote out of place ({error}); "
-                "close it, or double any quote inside a quoted field."
-            ) from None
+            cure = "close it, or double any quote inside a quoted field"
+            raise self._refusal(block, first_row + len(rows), f"a quote out of place ({error})", cure) from None
         if is_last:
             del rows[max(0, len(rows) - self.footer) :]
         for number, row in enumerate(rows):
             if len(row) < width or any(row[width:]):
                 is_footer = is_last and number > 0 and all(len(below) < width for below in rows[number:])
                 cure = f"footer={len(rows) - number} if the table ends above it" if is_footer else "separator=CHARACTER"
-                raise InputError(
-                    f"Row {first_row + number} of {self.file.path} has {len(row)} field{'s' * (len(row) > 1)} "
-                    f"where the table has {width}; correct that row, or pass --read {cure}."
-                )
+                fields = f"{len(row)} field{'s' * (len(row) > 1)} where the table has {width}"
+                raise self._refusal(block, first_row + number, fields, f"correct that row, or pass --read {cure}")
         cells = list(zip(*rows, strict=False)) or [()] * width
         columns = (pl.Series(values, dtype=pl.String) for values in cells)
         return pl.DataFrame(dict(zip(self.columns, columns, strict=False)))
+
+    def _refusal(self, block: bytes, row: int, fault: str, cure: str) -> InputError:
+        if b'\\"' in block:
+            cure = (
+                """a quote in a field must be doubled, not follow a backslash: use Spark's .option("escape", '"')"""
+            )
+        return InputError(f"Row {row} of {self.file.path} has {fault}; {cure}.")
 
 
 def _has_blanks(values: pl.Series) -> bool:

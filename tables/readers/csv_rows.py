@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from growboost.tables.readers.header import Row
 from growboost.tables.readers.text import MAX_LINE_BYTES
 
-SEPARATORS = "\t;|,"  # On a tie the earlier wins: 1,5;2,5 is two numbers.
+SEPARATORS = "\x01\t;|,"  # The first is Hive's. On a tie the earlier wins: 1,5;2,5 is two numbers.
 
 
 def split_rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[Row, int]]:

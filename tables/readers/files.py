@@ -11,10 +11,12 @@ from growboost.tables.core.table import Table
 from growboost.tables.readers.delimited import DelimitedTable
 from growboost.tables.readers.jsonlines import JsonTable, is_json
 from growboost.tables.readers.libsvm import SparseTable, is_sparse
-from growboost.tables.readers.parquet import ParquetTable
-from growboost.tables.readers.parts import PartsTable
+from growboost.tables.readers.parquet import open_parquet
+from growboost.tables.readers.parts import PartsTable, above_partitions
 from growboost.tables.readers.text import TextFile
 from growboost.tables.readers.workbook import WORKBOOK_SIGNATURES, SheetTable
+
+_VERSIONED_TABLES = {"a Delta": "_delta_log", "an Iceberg": "metadata/*.metadata.json", "a Hudi": ".hoodie"}
 
 
 def open_table(path: str | Path, options: ReadOptions | None = None, *, schema: Schema | None = None) -> Table:
@@ -25,10 +27,13 @@ def open_table(path: str | Path, options: ReadOptions | None = None, *, schema: 
     options = options or ReadOptions()
     path = Path(path)
     try:
-        if path.is_file():
+        if not path.is_file():
+            root, files = _list_parts(path)
+        elif schema is not None and "=" in path.absolute().parent.name:  # The model may read its folder's column.
+            root, files = path.parent, [path]
+        else:
             return _open_file(path, options, schema)
-        root, files = _list_parts(path)
-        return PartsTable(str(path), root, [_open_file(file, options, schema) for file in files], options)
+        return PartsTable(str(path), root, [_open_file(file, options, schema) for file in files], options, schema)
     except OSError as error:
         raise InputError(
             f"Cannot read {error.filename or path} ({error.strerror}); check the path and its permissions."
@@ -39,13 +44,16 @@ def _open_file(path: Path, options: ReadOptions, schema: Schema | None) -> Table
     with path.open("rb") as file:
         signature = file.read(4)
     if signature == b"PAR1":
-        return ParquetTable(path, options)
+        return open_parquet(path, options)
     if signature in WORKBOOK_SIGNATURES:
         return SheetTable(path, options, schema)
     text = TextFile(path, options.encoding)
     head = text.head()
-    if len(re.findall(r"[\0-\x08]", head[:1000])) > 10:
-        raise InputError(f"{path} is not a table that growboost reads; save it as CSV, Parquet, xlsx or JSON Lines.")
+    if len(re.findall(r"[\0\x04-\x08]", head[:1000])) > 10:  # Hive separates values with the bytes 1 to 3.
+        raise InputError(
+            f"{path} is not a table that growboost reads; save it as CSV, Parquet, xlsx or JSON Lines, "
+            "or pass --read encoding=utf-16-le if it is such text with no byte-order mark."
+        )
     if options.separator is None and is_json(head):
         return JsonTable(text, head, options, schema)
     if options.separator is None and is_sparse(head):
@@ -65,11 +73,24 @@ def _list_parts(path: Path) -> tuple[Path, list[Path]]:
         files, advice = list(map(Path, glob.glob(str(path), recursive=True))), "check the pattern"
     else:
         raise InputError(f"There is no file at {path}; check the path.")
-    # Spark and Delta keep their own records under names such as _SUCCESS and _delta_log.
+    _check_unversioned(path, root)
+    # Spark and Hive keep their own records under names such as _SUCCESS and _temporary.
     files = [file for file in files if file.is_file() and not any(map(_is_hidden, file.relative_to(root).parts))]
     if not files:
         raise InputError(f"There are no {'Parquet ' * path.is_dir()}files at {path}; {advice}.")
     return root, sorted(files, key=lambda file: re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(file)))
+
+
+def _check_unversioned(path: Path, root: Path) -> None:
+    """Such a table's folder also holds the files of its earlier versions, and only its log says which are which."""
+    top = above_partitions(root)
+    folders = [top, top.parent] if top.name == "data" else [top]
+    for kind, log in _VERSIONED_TABLES.items():
+        if any(any(folder.glob(log)) for folder in folders):
+            raise InputError(
+                f"{path} belongs to {kind} table, whose files may hold rows that were replaced or deleted; "
+                "write its current rows to plain Parquet, or read it in Python and pass the frame."
+            )
 
 
 def _is_hidden(name: str) -> bool:

@@ -13,6 +13,7 @@ from growboost.models import InputError
 from growboost.tables.core.names import check_names, check_width, numbered_names
 from growboost.tables.core.table import Chunk, Table
 from growboost.tables.parsing.categories import LIKE_THOUSANDS, is_gap, spell
+from growboost.tables.readers.extensions import without_extensions
 
 NAME = "the data"
 COLLECTIONS = (list, tuple, dict, set, np.ndarray)
@@ -48,13 +49,13 @@ def as_table(data: Any, *, names: Sequence[str] | None = None) -> Table:
 
 def _to_frame(data: Any, names: Sequence[str] | None = None) -> pl.DataFrame:
     if isinstance(data, pl.DataFrame):
-        return data
+        return without_extensions(data)
     if isinstance(data, pl.LazyFrame):
-        return data.collect()
+        return without_extensions(data.collect())
     if is_pandas(data):
         return _from_columns([(str(name), values) for name, values in data.items()], len(data))
     if is_arrow(data):
-        return pl.DataFrame(data)
+        return without_extensions(pl.DataFrame(data))
     if isinstance(data, Mapping):
         return _from_columns(list(data.items())) if has_columns(data) else from_records([data])
     if is_records(data):

@@ -47,12 +47,16 @@ def find_layout(rows: list[Row], options: ReadOptions, schema: Schema | None, ta
             "pass --read header=yes or --read header=no."
         )
     width = max(map(_used_width, filled[first:]))
+    if has_header and options.names is None:
+        _check_row_names(filled[first], filled[first + 1 :], table)
     if has_header:
         names = [name or f"unnamed_{number}" for number, name in enumerate(filled[first][:width], 1)]
     else:
         width = len(filled[first]) if options.names or schema else width
         names = list(options.names or _unnamed(filled[first], width, schema, table))
-    if options.names is not None and not _used_width(filled[first]) <= len(options.names) <= len(filled[first]):
+    if options.names is not None and not _used_width(filled[first]) <= len(options.names) <= max(
+        len(filled[first]), width
+    ):
         raise InputError(f"--read names lists {len(options.names)} columns, but {table} has {width}; name each one.")
     start = numbers[first] + has_header
     if has_header and _holds_units(rows[start : start + _ROWS_JUDGED]):
@@ -71,6 +75,15 @@ def check_last_row(labels: list[str], table: str) -> None:
         raise InputError(
             f"The last row of {table} starts with {labels[-1]!r}; pass --read footer=1 to leave it out, "
             "or --read footer=0 if it is data."
+        )
+
+
+def _check_row_names(header: Row, body: list[Row], table: str) -> None:
+    """Nothing shows whether the name that a header lacks is its first, as in R's files, or its last."""
+    if len(body) > 1 and all(len(row) == len(header) + 1 for row in body) and any(row[-1] for row in body):
+        raise InputError(
+            f"Every row of {table} has one field more than its header, as when R writes row names; "
+            "write it with row.names=FALSE, or name all columns with --read names=NAME,NAME,..."
         )
 
 

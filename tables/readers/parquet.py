@@ -1,7 +1,8 @@
 """One Parquet file."""
 
+import functools
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import polars as pl
@@ -9,17 +10,36 @@ import polars as pl
 from growboost.models import InputError
 from growboost.tables.core.options import ReadOptions
 from growboost.tables.core.table import Chunk, Table
+from growboost.tables.readers.extensions import without_extensions
+from growboost.tables.readers.frames import FrameTable
 
 # A slice decodes the whole of each page that it touches, so a short one costs as much as a long one.
 _ROWS_A_READ = 65_536
 _VALUES_A_READ = 24_000_000
 
 
+def open_parquet(path: Path, options: ReadOptions) -> Table:
+    """polars cannot open a file in which any column has a type newer than itself. pyarrow reads that one whole."""
+    try:
+        return ParquetTable(path, options)
+    except InputError:
+        with suppress(ImportError, OSError, ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+            return FrameTable(without_extensions(pl.read_parquet(path, use_pyarrow=True)), str(path), [path], options)
+        raise
+
+
 class ParquetTable(Table):
     def __init__(self, path: Path, options: ReadOptions) -> None:
+        scan = functools.partial(pl.scan_parquet, path.absolute(), glob=False, hive_partitioning=False)
         with _reading(path):
-            self._scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-            super().__init__(str(path), self._scan.collect_schema().names(), [path], options)
+            self._scan = scan()
+            schema = self._scan.collect_schema()
+            # Spark and Hive write times as INT96, which in nanoseconds would end in the year 2262.
+            wide = {name: pl.Datetime("us") for name, dtype in schema.items() if dtype == pl.Datetime("ns", None)}
+            if wide and "ARROW:schema" not in pl.read_parquet_metadata(path):
+                casts = pl.ScanCastOptions(datetime_cast="nanosecond-downcast")
+                self._scan = scan(schema={**schema, **wide}, cast_options=casts)
+        super().__init__(str(path), schema.names(), [path], options)
 
     def chunks(self) -> Iterator[Chunk]:
         n_rows = min(_ROWS_A_READ, _VALUES_A_READ // max(len(self.columns), 1))
@@ -27,11 +47,11 @@ class ParquetTable(Table):
         with _reading(self.files[0]):
             height = self._scan.select(pl.len()).collect().item()
             for start in range(0, max(height, 1), step):
-                yield from self._cut(self._scan.slice(start, step).collect(), start, height)
+                yield from self._cut(without_extensions(self._scan.slice(start, step).collect()), start, height)
 
     def read(self) -> Chunk:
         with _reading(self.files[0]):
-            return Chunk(self, self._scan.collect())
+            return Chunk(self, without_extensions(self._scan.collect()))
 
 
 @contextmanager
@@ -40,4 +60,6 @@ def _reading(path: Path) -> Iterator[None]:
         yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         reason = str(error).partition("\n")[0]
-        raise InputError(f"Cannot read {path} as Parquet ({reason}); write or copy it again.") from error
+        raise InputError(
+            f"Cannot read {path} as Parquet ({reason}); write or copy it again, or install pyarrow."
+        ) from error

@@ -18,10 +18,11 @@ _HEAD_LINES = 40
 
 
 class TextFile:
+    """With no `encoding`, a file is UTF-8, or UTF-16 if it starts with that mark. Any other would be a guess."""
+
     def __init__(self, path: Path, encoding: str | None = None) -> None:
         self.path = path
         self.encoding = encoding
-        self._is_guessed = encoding is None
 
     def head(self) -> str:
         """Return the first few dozen lines or more, whole."""
@@ -53,16 +54,17 @@ class TextFile:
     def _pieces(self, size: int) -> Iterator[tuple[bytes, float]]:
         decoder = None
         for number, (piece, done) in enumerate(self._stored_pieces(size)):
-            if self.encoding is None and not piece.isascii():  # ASCII reads the same in every candidate.
-                self.encoding = self._detect(piece)
-            if self.encoding is not None and codecs.lookup(self.encoding).name != "utf-8":
-                if self._is_guessed and not self.encoding.startswith("utf") and _holds_utf8(piece):
-                    raise self._not_utf8()
+            if self.encoding is None:
+                self.encoding = "utf-16" if piece.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8"
+            if codecs.lookup(self.encoding).name != "utf-8":
                 decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                 try:
                     piece = decoder.decode(piece, final=done == 1).encode()
                 except UnicodeError:
-                    raise self._undecodable() from None
+                    raise InputError(
+                        f"{self.path} is not {self.encoding} text throughout; "
+                        "save it as UTF-8, or pass --read encoding=NAME."
+                    ) from None
             if b"\n" not in piece:
                 piece = piece.replace(b"\r", b"\n")
             yield (piece if number else piece.removeprefix(codecs.BOM_UTF8)), done
@@ -82,16 +84,8 @@ class TextFile:
         except (OSError, EOFError, zlib.error) as error:
             raise InputError(f"Cannot read {self.path} ({error}); check the file, or copy it again.") from error
 
-    def _detect(self, sample: bytes) -> str:
-        import ftfy
-
-        try:
-            return ftfy.guess_bytes(sample + b" " * (len(sample) % 2))[1]  # A cut can halve a character of UTF-16.
-        except UnicodeError:
-            raise self._undecodable() from None
-
     def _not_utf8(self) -> InputError:
-        """Name the first line that is not UTF-8, in a file that has other text that is."""
+        """Name the first line that is not UTF-8."""
         line = 1
         for piece, _ in self._stored_pieces(BLOCK_BYTES):
             try:
@@ -101,27 +95,14 @@ class TextFile:
                 break
             line += len(piece.splitlines())
         return InputError(
-            f"Line {line} of {self.path} is not UTF-8, unlike other text in the file; "
-            "correct that line, or pass --read encoding=NAME."
-        )
-
-    def _undecodable(self) -> InputError:
-        return InputError(
-            f"{self.path} is not {self.encoding or 'readable'} text throughout; "
-            "save it as UTF-8, or pass --read encoding=NAME."
+            f"Line {line} of {self.path} is not UTF-8; save the file as UTF-8, or pass --read encoding=NAME, "
+            "such as cp1252 for a Western copy of Excel."
         )
 
 
 def count_byte(block: bytes | memoryview, character: str) -> int:
     """Several times as fast as `bytes.count`."""
     return int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character)))
-
-
-def _holds_utf8(piece: bytes) -> bool:
-    """Whether more characters beyond ASCII are valid UTF-8 than an encoding of single bytes would give by chance."""
-    text = piece.decode(errors="replace")
-    n_beyond_ascii = len(text) - len(text.encode("ascii", errors="ignore"))
-    return text.count("\N{REPLACEMENT CHARACTER}") < 0.9 * n_beyond_ascii
 
 
 def _read_lines(file: io.BufferedIOBase, size: int) -> bytes:

@@ -27,7 +27,7 @@ FORMS = {
     "cr": as_csv(lineterminator="\r"),
     "no final line end": CLEAN.rstrip(),
     "bom": CLEAN.encode("utf-8-sig"),
-    "windows-1252": CLEAN.encode("cp1252"),
+    "hive": as_csv(delimiter="\x01"),
     "utf-16": as_csv(delimiter="\t", lineterminator="\r\n").encode("utf-16"),
     "utf-16 big-endian": ("\ufeff" + CLEAN).encode("utf-16-be"),
     "gzip": gzip.compress(CLEAN.encode()),
@@ -190,8 +190,13 @@ def test_a_wrong_option_is_refused(pair):
         (bytes(range(9)) * 50, "not a table"),
         (",".join(f"c{number}" for number in range(20_001)), "over the limit of 20,000"),
         ("*,b\n1,2\n", "takes for a pattern"),
+        ("a,b\n" + '1,"pipe 5\\" wide"\n2,plain\n' * 2, "Row 1 .* not follow a backslash"),
+        ("a,b\n" + '1,"say \\"hi\\""\n2,plain\n' * 2, "Row 1 .* not follow a backslash"),
+        ("a,b\n" + '1,"pipe 5" wide"\n2,plain\n' * 2, "Row 1 .* quote out of place"),
+        ('"x"\t"y"\n"1"\t0.5\t2\n"2"\t0.7\t3\n', "row names"),
+        (("a,b\n" * 9).encode("utf-16-le"), "encoding=utf-16-le"),
     ],
-    ids=range(9),
+    ids=range(14),
 )
 def test_a_broken_file_is_refused(content, message, tmp_path):
     with pytest.raises(InputError, match=message):
@@ -212,7 +217,7 @@ def test_late_values_still_decide_a_column(separator, tmp_path):
     assert values["code"][-3:] == ["00", "01", "1"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_chunks_add_up_to_the_file(encoding, pack, tmp_path, small_blocks):
     rows = [[f"{n:05}", "two\nlines" if n % 3 else "one", str(n)] for n in range(2000)] + [["7", "café", "NA"]]
@@ -300,10 +305,21 @@ def test_a_bad_byte_in_utf8_is_named_by_its_line(bad_line, accented_line, tmp_pa
     assert train_on(path, "encoding=cp1252")[1]["city"][bad_line - 2] == "Genève"
 
 
-def test_windows_1252_may_look_like_utf8_now_and_then(tmp_path):
-    cities = ["Zürich", "Genève"] * 10 + ["„Spaß“"]
-    content = as_csv([("n", "city"), *enumerate(cities)]).encode("cp1252")
-    assert train_on(save(tmp_path, content))[1]["city"] == cities
+@pytest.mark.parametrize(("city", "encoding"), [("Genève", "cp1252"), ("Москва", "cp1251"), ("東京", "shift_jis")])
+def test_another_encoding_is_never_guessed(city, encoding, tmp_path):
+    path = save(tmp_path, f"n,city\n1,Bern\n2,{city}\n".encode(encoding))
+    with pytest.raises(InputError, match=r"Line 3 .* --read encoding="):
+        train_on(path)
+    assert train_on(path, f"encoding={encoding}")[1]["city"] == ["Bern", city]
+
+
+def test_row_names_are_read_once_they_are_named(tmp_path):
+    path = save(tmp_path, '"x" "y"\n"a" 0.5 2\n"b" 0.7 3\n')
+    assert train_on(path, "separator=space", "names=row,x,y")[1] == {"x": [0.5, 0.7], "y": [2, 3], "row": ["a", "b"]}
+
+
+def test_a_backslash_before_a_closing_quote_is_text(tmp_path):
+    assert train_on(save(tmp_path, 'n,folder\n1,"C:\\"\n2,"a\nb"\n'))[1]["folder"] == ["C:\\", "a\nb"]
 
 
 @pytest.mark.parametrize("word", ["NA", "?", "\\N", "NaN", "-"])

@@ -3,16 +3,20 @@
 import datetime
 import gzip
 import json
+import struct
 
 import numpy as np
+import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
-from reading import EXPECTED, as_csv, save, score, train_on
+from reading import EXPECTED, as_csv, learn, save, score, seconds, train_on
 from sklearn.datasets import dump_svmlight_file
 
 from growboost.models import InputError
-from growboost.tables import conform, fingerprint, open_table, read_labels
+from growboost.tables import as_table, conform, fingerprint, open_table, read_labels
 from growboost.tables.core import table
 
 TYPED = pl.read_csv(as_csv().encode(), try_parse_dates=True)
@@ -33,8 +37,8 @@ def write_parts(path):
     TYPED[1:2].select(TYPED.columns[::-1]).write_parquet(path / "part-10.parquet")
     TYPED[:0].write_parquet(path / "part-11.parquet")
     TYPED[2:].cast({"age": pl.Float32}).write_parquet(path / "part-12.parquet")
-    (path / "_delta_log").mkdir()
-    TYPED.write_parquet(path / "_delta_log" / "checkpoint.parquet")
+    (path / "_temporary").mkdir()
+    TYPED.write_parquet(path / "_temporary" / "checkpoint.parquet")
 
 
 WRITERS = {
@@ -170,3 +174,68 @@ def test_a_query_file_groups_the_rows(tmp_path):
     sizes.write_text("2\n2\n")
     with pytest.raises(InputError, match=r"add up to 4, but .* has 3 rows"):
         open_table(path).read()
+
+
+@pytest.mark.parametrize("log", ["_delta_log/0.json", ".hoodie/hoodie.properties", "metadata/v1.metadata.json"])
+@pytest.mark.parametrize("part", ["", "data/day=1", "data/*/*.parquet"])
+def test_a_table_that_keeps_its_old_versions_is_refused(log, part, tmp_path):
+    for file in (tmp_path / log, tmp_path / "data/day=1/0.parquet"):
+        file.parent.mkdir(parents=True)
+        TYPED.write_parquet(file)
+    with pytest.raises(InputError, match="replaced or deleted"):
+        open_table(tmp_path / part)
+
+
+@pytest.mark.parametrize("part", ["", "*.parquet", "0.parquet"])
+def test_one_partition_has_the_columns_of_its_folders(part, tmp_path):
+    folder = tmp_path / "shop=b" / "day=01"
+    folder.mkdir(parents=True)
+    pl.DataFrame({"x": [5]}).write_parquet(folder / "0.parquet")
+    schema, _ = learn(as_table({"x": [1, 2], "day": [1, 2], "shop": ["a", "b"]}))
+    assert score(folder / part, schema) == {"x": [5], "day": [1], "shop": ["b"]}
+
+
+def test_parts_may_differ_only_in_columns_that_the_model_does_not_read(tmp_path):
+    TYPED[:2].with_columns(old=1).write_parquet(tmp_path / "1.parquet")
+    TYPED[2:].with_columns(new=1).write_parquet(tmp_path / "2.parquet")
+    assert score(tmp_path, learn(as_table(TYPED))[0]) == EXPECTED
+    with pytest.raises(InputError, match=r"no column 'new' in .*1\.parquet"):
+        score(tmp_path, learn(as_table({"new": [1, 2]}))[0])
+
+
+@pytest.mark.parametrize("store_schema", [False, True])
+def test_int96_times_reach_any_year(store_schema, tmp_path):
+    times = pa.table({"t": [datetime.datetime(9999, 12, 31), datetime.datetime(1000, 1, 1)]})
+    pq.write_table(times, tmp_path / "t", use_deprecated_int96_timestamps=True, store_schema=store_schema)
+    assert train_on(tmp_path / "t")[1] == {"t": [seconds(9999, 12, 31), seconds(1000, 1, 1)]}
+
+
+def test_text_may_be_stored_as_bytes(tmp_path):
+    TYPED.cast(pl.String).cast(pl.Binary).with_columns(blob=b"\xff").write_parquet(tmp_path / "t")
+    schema, values = train_on(tmp_path / "t")
+    assert values == score(tmp_path / "t", schema) == EXPECTED
+    assert schema.left_out == {"blob": "not single values"}
+
+
+@pytest.mark.parametrize("freq", ["Y", "Q", "Q-MAR", "M", "W", "W-WED", "W-SAT", "D", "h", "min"])
+def test_periods_read_from_parquet_as_from_their_frame(freq, tmp_path):
+    frame = pd.DataFrame({"p": pd.PeriodIndex(["1969-05-07 10:30", None, "2024-12-31 23:00"], freq=freq)})
+    frame.to_parquet(tmp_path / "t")
+    assert train_on(tmp_path / "t") == learn(as_table(frame))
+
+
+def test_a_column_of_a_newer_type_is_left_out(tmp_path):
+    point = pa.array([struct.pack("<BIdd", 1, 1, 1.0, 1.0)] * 2)
+
+    class Geometry(pa.ExtensionType):
+        def __arrow_ext_serialize__(self):
+            return b"{}"
+
+        @classmethod
+        def __arrow_ext_deserialize__(cls, storage, serialized):
+            return cls(storage, "geoarrow.wkb")
+
+    places = pa.ExtensionArray.from_storage(Geometry(pa.binary(), "geoarrow.wkb"), point)
+    pq.write_table(pa.table({"place": places, "x": [1, 2]}), tmp_path / "t", store_schema=False)
+    schema, values = train_on(tmp_path / "t")
+    assert (values, schema.left_out) == ({"x": [1, 2]}, {"place": "not single values"})
