@@ -17,7 +17,7 @@ from growboost.serve.analysis.sample import LabelledRows, Sampler
 from growboost.serve.analysis.segments import read_segments, segment_figures
 from growboost.serve.scoring.drift import DriftCounter
 from growboost.serve.scoring.predictor import Predictor
-from growboost.tables import Table, conform, fingerprint, read_truth, to_inputs
+from growboost.tables import Table, conform, conformed_inputs, fingerprint, read_truth
 
 OnProgress = Callable[[float, str], None]  # The share of a step that is done, and the step's name.
 
@@ -64,7 +64,7 @@ def evaluate_table(
         nonlocal n_known
         for chunk in table.chunks():
             features, truth = conform(chunk, schema.columns), read_truth(chunk, schema)
-            inputs = to_inputs(chunk, schema)
+            inputs = conformed_inputs(features, schema)
             drift.update(*inputs)
             entities = None if entity is None else read_entities(chunk, entity)
             examples = LabelledRows.of(*inputs, truth, chunk.first_row, entities)

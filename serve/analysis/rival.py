@@ -14,7 +14,7 @@ from growboost.models import Column, InputError, Schema
 from growboost.models.wording import listed
 from growboost.serve.analysis.columns import chunks_with
 from growboost.serve.scoring.predictor import Predictor
-from growboost.tables import Table, conform, fingerprint, to_inputs
+from growboost.tables import Table, conform, conformed_inputs, fingerprint
 from growboost.tables.columns.conform import doubles
 from growboost.tables.core.table import BadValue
 from growboost.tables.parsing.categories import spell
@@ -91,9 +91,10 @@ def _score(rival: Predictor, table: Table, positions: np.ndarray) -> tuple[np.nd
 
     def read() -> Iterator[pl.DataFrame]:
         for chunk, rows in chunks_with(table, positions):
-            numeric, categorical = to_inputs(chunk, rival.schema)
+            features = conform(chunk, rival.schema.columns)
+            numeric, categorical = conformed_inputs(features, rival.schema)
             parts.append(rival.scores(numeric[rows], categorical[rows]))
-            yield conform(chunk, rival.schema.columns)
+            yield features
 
     identifier = fingerprint(read())
     return np.concatenate(parts), identifier == rival.training.fingerprint

@@ -104,7 +104,7 @@ def test_amounts_are_compared_and_divided_and_no_rare_text_names_a_segment(cli, 
 def test_rare_positives_get_logarithmic_calibration_and_a_confusion_matrix_that_flags_some(render):
     model = small_model(task="binary")
     [member] = model.members
-    body = dataclasses.replace(member.body, heads=3 * member.body.heads, constant=np.float32([-7]))
+    body = dataclasses.replace(member.body, heads=3 * member.body.heads, constant=np.float32([-4.5]))
     model = with_probe(dataclasses.replace(model, members=(dataclasses.replace(member, body=body),)))
     frame, _ = labelled_frame(model, 5000)
     assert 0.003 < (frame["y"] == "yes").mean() < 0.03
