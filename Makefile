@@ -11,7 +11,7 @@ INSTALLED := $(VENV)/installed-$(SOURCES)
 # The install compiles nothing, which halves its time, so Python has to keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint docs bench bench-gpu hosts install-check environment
+.PHONY: demo test lint docs bench bench-gpu clients hosts install-check environment
 
 demo: $(INSTALLED)
 	$(BIN)/python examples/flights.py demo
@@ -39,17 +39,27 @@ bench: $(INSTALLED)
 	$(BIN)/python benchmarks/speed.py
 
 # Needs an NVIDIA GPU, and an environment of its own: CUDA builds of torch, onnxruntime and XGBoost replace the CPU ones.
+# XGBoost comes without its dependencies, since its NCCL would overwrite torch's.
 bench-gpu:
 	test -x .venv-gpu/bin/python || $(PYTHON) -m venv .venv-gpu
-	.venv-gpu/bin/pip install --quiet '.[gpu,train]' hypothesis pandas pyarrow pytest xgboost
-	.venv-gpu/bin/pytest tests/train/grownet tests/serve/test_gpu.py
+	.venv-gpu/bin/pip install --quiet '.[gpu,train]' hypothesis pandas pyarrow pytest
+	.venv-gpu/bin/pip install --quiet --no-deps xgboost
+	.venv-gpu/bin/growboost doctor
+	.venv-gpu/bin/pytest tests/train/grownet tests/serve/scoring/test_gpu.py
 	.venv-gpu/bin/python benchmarks/step.py --device cuda
-	.venv-gpu/bin/python benchmarks/scoring_gpu.py
+	.venv-gpu/bin/python benchmarks/command_gpu.py --data $(DATA)
 	.venv-gpu/bin/python benchmarks/training_gpu.py --data $(DATA)
+	.venv-gpu/bin/python benchmarks/scoring_gpu.py
 
-# Node, an old onnxruntime and the serving clients. The tests that need them are skipped until this has run.
-hosts: $(INSTALLED)
+# Node, an old onnxruntime and the serving clients. `make test` skips the tests that need them until this has run.
+clients: $(INSTALLED)
 	PYTHON=$(abspath $(BIN))/python tests/hosts/install.sh
+
+# Every host's tests. Spark needs Java 17 or later; with MLflow it is a large download, so .ci/run leaves both out.
+hosts: clients
+	PYTHON=$(abspath $(BIN))/python tests/hosts/platforms/install.sh
+	$(BIN)/pytest tests/hosts/test_hosts.py
+	.venv-platforms/bin/python -m pytest tests/hosts/platforms
 
 install-check: $(INSTALLED)
 	PYTHON=$(abspath $(BIN))/python TORCH=$(TORCH) tests/install.sh

@@ -1,7 +1,8 @@
 """`growboost.serve.spark.score` on a local Spark, beside `growboost predict`, in rows a second on each core.
 
 Both use every core, read the same Parquet files and write Parquet. Spark is timed warm, as a cluster runs, and so the
-command's start is subtracted too. The model has the default GrowNet's shape and random weights.
+command's start is subtracted too. Without --model, the model has the default GrowNet's shape and random
+weights. The last row is Spark's own share: the same rows go to Python, and only their ids come back.
 Run it with the Python that `make hosts` installs: .venv-platforms/bin/python benchmarks/spark.py
 """
 
@@ -18,6 +19,7 @@ from pyspark.sql import SparkSession
 from suite import GROWBOOST, parser, print_table, run_process, timed
 
 from growboost.export import export_onnx
+from growboost.models import load_model
 from growboost.models.container import usable_cores
 from growboost.serve.spark import score
 
@@ -25,6 +27,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from factories import make_frame, make_model
 
 SIZE = {"n_learners": 8, "d_hidden": 64, "n_knots": 50, "width": 4}
+COLUMNS = {"n_numeric": 10, "n_dates": 1, "n_categorical": 4, "n_levels": 50}
 ROWS_A_FILE = 250_000
 
 
@@ -43,8 +46,10 @@ def cost(job: Callable[[], object]) -> np.ndarray:
 def main(work: Path) -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--rows", type=int, default=10_000_000)
-    n_rows, n_cores = arguments.parse_args().rows, usable_cores()
-    model = make_model("binary", n_numeric=10, n_dates=1, n_categorical=4, n_levels=50, size=SIZE)
+    arguments.add_argument("--model", type=Path, help="a .growboost file, for which rows are made up")
+    asked = arguments.parse_args()
+    n_rows, n_cores = asked.rows, usable_cores()
+    model = load_model(asked.model) if asked.model else make_model("binary", size=SIZE, **COLUMNS)
     graph, table, one_row = work / "model.onnx", work / "rows", work / "row.parquet"
     export_onnx(model, graph)
     table.mkdir()
@@ -59,6 +64,10 @@ def main(work: Path) -> None:
     def by_spark(path: Path) -> None:
         score(spark.read.parquet(str(path)), graph, keep=["id"]).write.parquet(str(work / "spark"), mode="overwrite")
 
+    def without_scores() -> None:
+        ids = spark.read.parquet(str(table)).mapInArrow(lambda rows: (part.select(["id"]) for part in rows), "id long")
+        ids.write.parquet(str(work / "ids"))
+
     start_up = cost(lambda: by_command(one_row))
     costs = {"growboost predict": cost(lambda: by_command(table)) - start_up}
     os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
@@ -66,9 +75,10 @@ def main(work: Path) -> None:
     with SparkSession.builder.master(f"local[{n_cores}]").config(map=options).getOrCreate() as spark:
         costs["Spark, first run"] = cost(lambda: by_spark(table))
         costs["Spark"] = cost(lambda: by_spark(table))
+        costs["Spark, scoring nothing"] = cost(without_scores)
 
     ours, expected = pl.read_parquet(work / "spark" / "*.parquet").sort("id"), pl.read_parquet(work / "predict.parquet")
-    np.testing.assert_allclose(ours["probability_yes"], expected["probability_yes"], atol=1e-6)
+    np.testing.assert_allclose(ours[:, -1], expected[:, -1], rtol=1e-5, atol=1e-6)
     print(f"{n_rows:,} rows of {len(model.schema.columns)} columns, on {n_cores} cores")
     print_table(
         ["Scored by", "Seconds", "CPU seconds", "Rows a second on each core", "Over predict's", "By CPU time"],

@@ -76,9 +76,19 @@ def run(build_app: Callable[[], ASGIApp], listener: socket.socket, workers: int 
         if workers == 1:
             uvicorn.Server(config).run([listener])
             return
-        with tempfile.TemporaryDirectory(prefix="growboost-metrics-") as folder:
+        with _metrics_folder() as folder:
             os.environ[SHARED_FOLDER] = folder
             Multiprocess(config, [listener]).run()
+
+
+def _metrics_folder() -> tempfile.TemporaryDirectory[str]:
+    try:
+        return tempfile.TemporaryDirectory(prefix="growboost-metrics-")
+    except OSError as error:
+        raise InputError(
+            "Several workers share their metrics through a temporary folder, and none can be written to; "
+            "set TMPDIR to one that can, or use one worker."
+        ) from error
 
 
 async def _stop_if_orphaned() -> None:

@@ -18,7 +18,7 @@ def run_in():
     def run(folder, *arguments, cwd=None):
         program = shutil.which("node" if folder == "node_modules" else ROOT / folder / "bin" / "python")
         if not (program and (ROOT / folder).is_dir()):
-            pytest.skip(f"{folder} is absent; run tests/hosts/install.sh")
+            pytest.skip(f"{folder} is absent; run `make clients`")
         environment = os.environ | {"no_proxy": "127.0.0.1", "PYTHONPATH": ""}
         done = subprocess.run([program, *arguments], cwd=cwd, env=environment, capture_output=True, timeout=300)
         assert done.returncode == 0, done.stderr.decode()

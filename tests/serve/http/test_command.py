@@ -2,6 +2,8 @@
 
 import contextlib
 import signal
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -94,6 +96,13 @@ def test_workers_end_when_their_supervisor_is_killed(path, tmp_path):
 )
 def test_a_bad_option_is_named(cli, path, option, value):
     assert option in cli("serve", path, option, value, fails=True).err
+
+
+def test_several_workers_need_a_temporary_folder(path, tmp_path):
+    code = "import sys, tempfile; from growboost.cli.main import main; tempfile.tempdir = 'absent'; sys.exit(main())"
+    command = [sys.executable, "-c", code, "serve", path, "--port", "0", "--workers", "2"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=PATIENCE)
+    assert done.returncode == 1 and "set TMPDIR" in done.stderr.splitlines()[-1]
 
 
 def test_a_port_in_use_and_a_missing_file_are_one_sentence(cli, path):

@@ -77,6 +77,14 @@ def test_explain_adds_the_predictors_reasons(server, graph):
     assert server.post("/predict?explain=2", ROW).json == server.post("/predict", ROW).json | reasons
 
 
+def test_adverse_reasons_are_those_that_raise_the_probability():
+    with serving(Predictor(graph_bytes(make_model("binary", n_dates=1)))) as server:
+        every, adverse = (server.post(f"/predict?explain=6&adverse={flag}", ROW).json for flag in ("false", "true"))
+    raising = [every[f"reason_{place}"] for place in range(1, 7) if every[f"contribution_{place}"] > 0]
+    assert 0 < len(raising) < 6
+    assert [adverse[f"reason_{place}"] for place in range(1, 7)] == raising + [None] * (6 - len(raising))
+
+
 @pytest.mark.parametrize(
     ("path", "content", "status", "words"),
     [
@@ -92,6 +100,9 @@ def test_explain_adds_the_predictors_reasons(server, graph):
         ("/predict", ROW | {"c0": ["a"]}, 400, "'c0'"),
         ("/predict?explain=0", ROW, 400, "'explain'"),
         ("/predict?explain=two", ROW, 400, "'explain'"),
+        ("/predict?adverse=true", ROW, 400, "'explain'"),
+        ("/predict?explain=2&adverse=1", ROW, 400, "'adverse'"),
+        ("/predict?explain=2&adverse=true", ROW, 400, "two classes"),
         ("/predict?explian=2", ROW, 400, "'explian'"),
         ("/predict?explain=1", [ROW] * 1001, 413, "1,000"),
         ("/predict", [{}] * (MAX_ROWS + 1), 413, "100,000"),
