@@ -65,7 +65,8 @@ class Graph(TorchDispatchMode):
 
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
         kwargs = kwargs or {}
-        if self.is_spoiled or function in HOST_VISITS or torch.Tag.nondeterministic_seeded in function.tags:
+        is_random, is_collective = torch.Tag.nondeterministic_seeded in function.tags, function.namespace == "c10d"
+        if self.is_spoiled or function in HOST_VISITS or is_random or is_collective:
             self.is_spoiled = True
             raise RuntimeError(f"CUDA error: operation not permitted when stream is capturing\n{function}")
         if function._schema.is_mutable and torch.Tag.inplace_view not in function.tags:
