@@ -12,6 +12,7 @@ from growboost.metrics.outcomes import Outcomes
 from growboost.metrics.summary import Figure, with_interval
 
 ROUNDING = 1e-6  # A difference below this share of the figure is that of float32 scores and their copy in text.
+FEWEST_UNITS = 6  # Fewer rows, queries or entities would all favour one model by chance more than 1 time in 20.
 REVERSED = 3.0  # How many standard errors below a half an AUC must be for its scores to be those of the other class.
 
 
@@ -37,6 +38,8 @@ def compare(
     against = {
         name: with_interval(outcomes.bootstrap, ours[name] - theirs[name], (-math.inf, math.inf)) for name in theirs
     }
+    if outcomes.bootstrap.n_units < FEWEST_UNITS:
+        against = {name: figure | {"low": None, "high": None} for name, figure in against.items()}
     decisive = [name for name in against if METRICS[name].higher_is_better is not None]
     metric = next((name for name in decisive if against[name]["value"] is not None), decisive[0])
     comparison = {"metric": metric, "verdict": verdict(metric, against[metric], ours[metric][0])}

@@ -70,10 +70,9 @@ def lift_chart(bands: Bands) -> Chart:
 def _cumulative(bands: Bands, title: str, x_label: str, y_label: str, caption: str) -> Chart:
     axes, depths = share_axes(x_label, y_label), [0, *(band["depth"] for band in bands)]
     draw_diagonal(axes)
-    axes.fill_between(
-        depths, *([0, *_values(bands, "found", end)] for end in ("low", "high")), color=MAIN, alpha=0.15, linewidth=0
-    )
-    axes.plot(depths, [0, *_values(bands, "found")], "o-", color=MAIN, markersize=4)
+    found, low, high = (np.append(0, _values(bands, "found", key)) for key in ("value", "low", "high"))
+    axes.fill_between(depths, low, high, color=MAIN, alpha=0.15, linewidth=0)
+    axes.plot(depths, found, "o-", color=MAIN, markersize=4)
     return finish(axes, title, caption, [("Model, with its interval", MAIN), ("Chance", MUTED)])
 
 

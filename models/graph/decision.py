@@ -12,8 +12,8 @@ from growboost.models import LINKS
 class Calibration:
     """`slope * score + intercept`; for probabilities, that of their logarithms, followed by a softmax.
 
-    Each holds one value, or one for each score. With two classes the first intercept is 0, so that the log-odds
-    become `slope * log_odds + intercept[1]`.
+    Each holds one value, or one for each score. With two classes only the positive one has an intercept, so that its
+    log-odds become `slope * log_odds + intercept`.
     """
 
     SMALLEST_PROBABILITY: ClassVar[float] = 1e-30
@@ -26,7 +26,7 @@ class Calibration:
         is_log_odds = (len(self.slope), len(self.intercept)) == (1, 2)
         slope, intercept = (
             ", ".join(f"{value:.4g}" for value in values[:8]) + ", ..." * (len(values) > 8)
-            for values in (self.slope, self.intercept[1:] if is_log_odds else self.intercept)
+            for values in (self.slope, (sum(self.intercept),) if is_log_odds else self.intercept)
         )
         return f"slope {slope}; intercept {intercept}; fitted on {self.n_rows:,} rows"
 

@@ -53,6 +53,7 @@ def fit_calibration(predictor: Predictor, table: Table, *, bounded: bool) -> Dec
                 "calibrate on rows that hold every class."
             )
         slope, intercept = _fit_probabilities(scores, y, weight)
+        intercept = intercept - intercept[1 - schema.positive if schema.task == "binary" else 0]
     else:
         slope, intercept = _fit_line(scores, y, weight, through_zero=bounded)
     if not np.all(slope > 0):
@@ -78,7 +79,7 @@ def _fit_line(
 
 
 def _fit_probabilities(scores: np.ndarray, y: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return one slope and each class's intercept, the first 0, that minimise the log loss, by Newton's method.
+    """Return one slope and each class's intercept that minimise the log loss, by Newton's method.
 
     A standard normal prior around no change keeps them finite where the rows separate perfectly.
     """
@@ -107,4 +108,4 @@ def _fit_probabilities(scores: np.ndarray, y: np.ndarray, weight: np.ndarray) ->
         if np.abs(step).max() <= 1e-7:
             break
         point, (loss, p) = point - step, trial
-    return point[:1], point[1:] - point[1]
+    return point[:1], point[1:]

@@ -97,7 +97,8 @@ def evaluate_table(
         figures |= compare_with(rival, predictor, table, rows.position, outcomes, scores)
     if by is not None:
         on_progress(0.0, "Dividing")
-        segments = read_segments(table, by, rows.position, fewest_segment_rows)
+        codes = table.match([*(column.name for column in schema.categorical), *filter(None, [entity])])
+        segments = read_segments(table, by, rows.position, fewest_rows=fewest_segment_rows, are_codes=by in codes)
         figures |= {"segmented_by": by, "segments": segment_figures(segments, outcomes, scores, baseline, threshold)}
     if importance:
         figures["importance"] = permutation_importance(predictor, sample, lambda done: on_progress(done, "Shuffling"))

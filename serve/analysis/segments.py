@@ -24,13 +24,14 @@ _PERIODS = (len("2024-01-31"), len("2024-01"), len("2024"))
 Segments = list[tuple[str, np.ndarray]]  # Each one's name, and the indices of its rows.
 
 
-def read_segments(table: Table, name: str, positions: np.ndarray, fewest_rows: int = 1) -> Segments:
+def read_segments(table: Table, name: str, positions: np.ndarray, *, fewest_rows: int = 1, are_codes: bool = False) -> Segments:
     """Divide the rows with these ascending numbers. Values with under `fewest_rows` rows are pooled and not named.
 
-    Numbers and dates come in their own order, and other values by size.
+    Numbers and dates come in their own order, and other values by size. Numbers that `are_codes` are never cut
+    into ranges.
     """
     texts = pl.concat([read_texts(chunk, name).gather(rows) for chunk, rows in chunks_with(table, positions)])
-    names, places = _name_and_place(texts, without_gaps(texts, table.options.gaps))
+    names, places = _name_and_place(texts, without_gaps(texts, table.options.gaps), are_codes)
     rows = pl.DataFrame({"name": names, "place": places}).with_row_index("rows")
     groups = rows.drop_nulls("name").group_by("name").agg("rows", pl.col("place").min(), size=pl.len())
     groups = groups.filter(pl.col("size") >= fewest_rows).sort(["size", "name"], descending=[True, False])
@@ -50,15 +51,14 @@ def segment_figures(
     ]
 
 
-def _name_and_place(texts: pl.Series, filled: pl.Series) -> tuple[pl.Series, pl.Series]:
+def _name_and_place(texts: pl.Series, filled: pl.Series, are_codes: bool) -> tuple[pl.Series, pl.Series]:
     """Each row's segment, and what the segments are sorted by. `filled` has null for words such as NA too."""
-    numbers = filled.cast(pl.Float64, strict=False)
+    numbers, is_few = filled.cast(pl.Float64, strict=False), filled.drop_nulls().n_unique() <= MAX_SEGMENTS
     if numbers.null_count() == filled.null_count() < len(texts):
-        is_few = filled.drop_nulls().n_unique() <= MAX_SEGMENTS
-        return (filled if is_few or not numbers.is_finite().any() else _ranges(numbers)), numbers
+        return (filled if is_few or are_codes or not numbers.is_finite().any() else _ranges(numbers)), numbers
     if filled.null_count() < len(texts) and filled.str.contains(_ISO_DATE).all():
         length = next((n for n in _PERIODS if filled.str.head(n).n_unique() <= MAX_SEGMENTS), _PERIODS[-1])
-        return filled.str.head(length), filled
+        return (filled if is_few else filled.str.head(length)), filled
     return texts, pl.zeros(len(texts), eager=True)
 
 

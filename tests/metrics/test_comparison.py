@@ -41,6 +41,12 @@ def test_equally_good_models_are_called_different_about_5_times_in_100():
     assert 4 <= verdicts.count("better") + verdicts.count("worse") <= 18  # The middle 98% of the binomial.
 
 
+def test_a_few_entities_settle_nothing():
+    y = np.arange(100.0)[:, None]
+    result = compare(Outcomes.of("regression", y, entity=np.arange(100) % 4), y + 1, None, y + 2, None)
+    assert (result["against"]["mae"]["value"], result["comparison"]["verdict"]) == (-1, "unclear")
+
+
 @pytest.mark.parametrize("points", [50, -50])
 def test_a_scorecard_is_judged_by_its_order_whichever_way_it_runs(points):
     y, ours, theirs = two_models(np.random.default_rng(0), 1000, (1.5, 0.1))

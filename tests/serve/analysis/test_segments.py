@@ -55,4 +55,5 @@ def test_many_dates_are_gathered_by_month():
 
 def test_values_beyond_the_limit_or_too_rare_are_pooled():
     assert sizes([f"shop {index}" for index in range(130)])[100:] == [("(other)", 30)]
+    assert sizes(range(130), are_codes=True)[100:] == [("(other)", 30)]
     assert sizes(["a"] * 5 + ["b"] * 4 + [None], fewest_rows=5) == [("a", 5)]
