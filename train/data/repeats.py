@@ -16,6 +16,7 @@ FEWEST_ROWS = 200
 FEWEST_IDS = 30
 FEWEST_ADJACENT_IDS = 15  # Where each value's rows lie together, fewer values already look like ids.
 LARGEST_SHARE = 0.1
+EVEN_IDS, EVEN_SHARE = 100, 0.3  # Ids are as spread as this many of one size, or this share of their number.
 REPEATING_SHARE = 0.2
 OWN_SHARE = 0.1  # The least share of the target's variance that goes with the id.
 
@@ -55,9 +56,7 @@ def _own_share(values: pl.Series, y: np.ndarray) -> float:
     by_value = pl.DataFrame({"value": values, "y": y}).group_by("value")
     ids = by_value.agg(pl.len(), mean=pl.col("y").mean(), variance=pl.col("y").var(ddof=0)).sort("value")
     sizes = ids["len"].to_numpy()
-    if len(ids) < FEWEST_ADJACENT_IDS or sizes.max() > LARGEST_SHARE * len(y):
-        return 0.0
-    if len(y) - len(ids) < REPEATING_SHARE * len(y) or (len(ids) < FEWEST_IDS and len(values.rle()) > len(ids)):
+    if not _look_like_ids(values, sizes):
         return 0.0
     within = (ids["variance"] * ids["len"]).sum() / (len(y) - len(ids))
     means = ids["mean"].to_numpy()
@@ -66,3 +65,12 @@ def _own_share(values: pl.Series, y: np.ndarray) -> float:
     own = excess / (2 * precision.mean())
     is_clear = excess > 4 * np.sqrt(3 / len(ids)) * within
     return float(own / y.var()) if is_clear and (y.var() - within < 2 * own or not values.dtype.is_numeric()) else 0.0
+
+
+def _look_like_ids(values: pl.Series, sizes: np.ndarray) -> bool:
+    """Whether there are many values, which repeat, and of which a few do not have most rows, as job titles would."""
+    n_rows, n_ids = len(values), len(sizes)
+    if n_ids < FEWEST_ADJACENT_IDS or sizes.max() > LARGEST_SHARE * n_rows or n_ids > (1 - REPEATING_SHARE) * n_rows:
+        return False
+    is_spread = n_rows**2 / np.square(sizes, dtype=np.float64).sum() >= min(EVEN_IDS, EVEN_SHARE * n_ids)
+    return bool(is_spread and (n_ids >= FEWEST_IDS or len(values.rle()) == n_ids))

@@ -1,12 +1,13 @@
 """How much worse a model does on ids that it has never seen, where a random split tested it only on known ones."""
 
+import shlex
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from growboost.metrics import figures
-from growboost.metrics.display import LABELS
+from growboost.metrics.display import LABELS, format_metric
 from growboost.models import Training
 from growboost.train.core.folds import draw_share, joined
 from growboost.train.core.problem import Problem, Sample
@@ -21,7 +22,7 @@ MAX_ROWS = 30_000
 NEW_SHARE = 0.3
 # A gain is the share of a constant's error that the model removes. New ids score very differently if they lose at
 # least the first of these, and either the second as a share of the gain or the third as a share of the error.
-LOST_GAIN, LOST_SHARE, ADDED_ERROR = 0.05, 0.4, 0.5
+LOST_GAIN, LOST_SHARE, ADDED_ERROR = 0.03, 0.4, 0.5
 
 
 def with_new_ids(training: Training, prepared: Prepared, settings: Settings, run: Run) -> Training:
@@ -44,19 +45,26 @@ def with_new_ids(training: Training, prepared: Prepared, settings: Settings, run
         )
         return dict(found["metrics"])
 
-    on_known, on_new = measure(known), measure(new)
-    main = next(iter(on_new))
-    if not _is_far_worse(on_new[main], on_known[main]):
+    shipped, on_known, on_new = training.validation["metrics"], measure(known), measure(new)
+    metric = next(iter(on_new))
+    new_error = _relative(on_new[metric])
+    if not _is_far_worse(new_error, (_relative(on_known[metric]) + _relative(shipped[metric])) / 2):
         return training
-    metric = "auc" if on_new.get("auc", {}).get("value") is not None else main
-    label, value = LABELS.get(metric, metric), on_new[metric]["value"]
-    known_value = training.validation["metrics"][metric]["value"] or on_known[metric]["value"] or 0.0
-    run.listener.warn(
-        f"The {label} is {known_value:.4g} for more rows of a {column!r} that training has seen, but about {value:.4g} "
-        f"for a new {column!r}; if you will score new ones, train with --entity {column} (groups= in Python)."
+    value = new_error * shipped[metric]["baseline"]
+    if schema.task == "binary" and shipped["auc"]["value"] is not None:
+        metric, value = "auc", on_new["auc"]["value"]
+    return _reported(training, column, metric, value, run.listener)
+
+
+def _reported(training: Training, column: str, metric: str, value: float, listener: Listener) -> Training:
+    known_value = training.validation["metrics"][metric]["value"]
+    label, known, new = LABELS[metric], format_metric(metric, known_value), format_metric(metric, value)
+    listener.warn(
+        f"{label} is {known} for values of {column!r} that training has seen, but about {new} for new ones; "
+        f"if you will score new ones, train with --entity {shlex.quote(column)} (groups= in Python)."
     )
     new_ids = {"column": column, "metric": metric, "value": value, "known_value": known_value}
-    split = f"{training.split}; for a new {column!r}, which these figures do not cover, {label} about {value:.4g}"
+    split = f"{training.split}; the figures are for known values of {column!r}, and new ones give {label} about {new}"
     return replace(training, split=split, validation=training.validation | {"new_ids": new_ids})
 
 
@@ -75,8 +83,11 @@ def _split(whole: Problem, ids: np.ndarray, rng: np.random.Generator) -> tuple[S
     return parts if all(len(part) and np.ptp(part.y, axis=0).all() for part in parts) else None
 
 
-def _is_far_worse(new: dict[str, float], known: dict[str, float]) -> bool:
-    """Each error is taken beside a constant's on the same rows, since a few ids may be hard for any model."""
-    new_error, known_error = (figure["value"] / figure["baseline"] for figure in (new, known))
+def _relative(figure: dict[str, float]) -> float:
+    """An error over a constant's on the same rows, since a few ids may be hard for any model."""
+    return figure["value"] / figure["baseline"] if figure["baseline"] else 1.0
+
+
+def _is_far_worse(new_error: float, known_error: float) -> bool:
     lost = new_error - known_error
     return lost > LOST_GAIN and (lost > LOST_SHARE * (1 - known_error) or lost > ADDED_ERROR * known_error)

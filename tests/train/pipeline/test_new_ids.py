@@ -22,7 +22,7 @@ def visits(own, explained):
 
 
 def checked(result):
-    training = Training(split="random", validation={"metrics": {"rmse": {"value": 1.1}}})
+    training = Training(split="random", validation={"metrics": {"rmse": {"value": 1.1, "baseline": 2.3}}})
     return with_new_ids(training, result, SETTINGS, Run(0, ears := Ears())), ears.warnings
 
 
@@ -31,7 +31,11 @@ def test_both_figures_are_given_where_they_differ(drop):
     training, (warning,) = checked(prepared(visits(own=2, explained=0), drop=drop))
     new_ids = training.validation["new_ids"]
     assert new_ids["column"] == "who" and 1.8 < new_ids["value"] < 3.3  # The best is √5; age misleads.
-    assert "is 1.1 for more rows of a 'who'" in warning and "--entity who" in warning and "new 'who'" in training.split
+    assert (
+        "is 1.100 for values of 'who'" in warning
+        and "--entity who" in warning
+        and "known values of 'who'" in training.split
+    )
 
 
 def test_nothing_is_said_where_other_columns_explain_the_id():
