@@ -14,7 +14,12 @@ def blocks(rows: Rows) -> np.ndarray:
     codes = [codes for codes in (rows.unit, rows.group) if codes is not None]
     if len(codes) == 2:
         return joined(*codes)
-    return np.unique(codes[0], return_inverse=True)[1] if codes else np.arange(len(rows))
+    return dense(codes[0]) if codes else np.arange(len(rows))
+
+
+def dense(codes: np.ndarray) -> np.ndarray:
+    """Return codes in the same order, from 0 and with none skipped."""
+    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
 
 
 def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -22,7 +27,7 @@ def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     n_first = first.max() + 1
     n_nodes = n_first + second.max() + 1
     links = coo_array((np.ones(len(first), bool), (first, n_first + second)), shape=(n_nodes, n_nodes))
-    return np.unique(connected_components(links, directed=False)[1][first], return_inverse=True)[1]
+    return dense(connected_components(links, directed=False)[1][first])
 
 
 def assign_folds(rows: Rows, n_folds: int, stratified: bool, rng: np.random.Generator) -> np.ndarray:

@@ -28,11 +28,14 @@ def with_supported_cycles(schema: Schema, sampled_chunk: Chunk, target: pl.Serie
     def checked(column: Column) -> Column:
         if not (cycles := usable_cycles(column)):
             return column
-        seconds = conform(sampled_chunk, [column]).to_series().to_numpy()
+        values = conform(sampled_chunk, [column]).to_series()
+        seconds = values.to_numpy()
         unused = [name for name in cycles if not _recurs(CYCLES[name], seconds[np.isfinite(seconds)])]
         if "year" not in unused and target is not None and _is_mostly_trend(seconds, _as_numbers(target, schema)):
             unused.append("year")
-        return replace(column, unused_cycles=tuple(unused))
+        column = replace(column, unused_cycles=tuple(unused))
+        sampled_chunk.conformed[column.name] = column, values  # Or the dates would be parsed again.
+        return column
 
     return replace(schema, numeric=tuple(map(checked, schema.numeric)))
 

@@ -52,7 +52,7 @@ class Roles:
             drop=tuple(map(find, self.drop)),
             categorical=tuple(map(find, self.categorical)),
         )
-        ((name, count),) = Counter([*roles.label_names, *set(roles.drop)]).most_common(1)
+        ((name, count),) = Counter([*roles.label_names, *set(roles.drop) - {roles.entity}]).most_common(1)
         if count > 1:
             raise InputError(
                 f"Column {name!r} is given twice among --target, --group, --entity, --weight and --drop; keep one."

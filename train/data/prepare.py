@@ -186,7 +186,8 @@ def _hold_out(
         return np.zeros(len(rows), bool), None, f"out-of-fold on all {len(rows):,} rows{_together(data)}"
     held_out = random_holdout(rows, stratified, rng)
     if not held_out.any() or not np.ptp(rows.y[~held_out], axis=0).all():
-        return np.zeros(len(rows), bool), None, "none, since the table is too small to spare any rows"
+        lack = "is too small to spare any rows" if data.schema.entity is None else "has too few entities to spare any"
+        return np.zeros(len(rows), bool), None, f"none, since the table {lack}"
     if rows.group is not None:
         return held_out, None, f"{len(np.unique(rows.group[held_out])):,} random queries, {held_out.sum():,} rows"
     by_class = ", stratified by class" if stratified else ""

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from growboost.models import Schema
-from growboost.train.core.folds import blocks, joined
+from growboost.train.core.folds import blocks, dense, joined
 from growboost.train.core.problem import Rows, Sample
 
 BY_CHANCE = 0.1  # Equal rows are copies if independent columns would give less than this share of the repeats.
@@ -29,8 +29,8 @@ def with_copies(rows: Rows, hashes: np.ndarray, sample: Sample, schema: Schema) 
 
 def codes(keys: np.ndarray) -> np.ndarray:
     """Return dense codes in the order of first appearance, which unlike a hash is the same with any polars."""
-    _, first, inverse = np.unique(keys, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[inverse]
+    table = pl.DataFrame({"key": keys}).with_row_index()
+    return dense(table.select(pl.col("index").min().over("key")).to_series().to_numpy())
 
 
 def _copies(rows: Rows, hashes: np.ndarray, sample: Sample, schema: Schema) -> np.ndarray | None:
@@ -40,7 +40,7 @@ def _copies(rows: Rows, hashes: np.ndarray, sample: Sample, schema: Schema) -> n
     alike, targets = codes(hashes), codes(pl.DataFrame(rows.y).hash_rows().to_numpy())
     # Parting the classes of equal features would train on one class of them and test on the other.
     equal = alike if schema.classes else codes(alike * len(rows) + targets)
-    _, first, sizes = np.unique(equal, return_index=True, return_counts=True)
+    first, sizes = pl.Series(equal).arg_unique().to_numpy().astype(np.int64), np.bincount(equal)
     repeated = sizes > 1
     if not repeated.any():
         return None
@@ -55,7 +55,7 @@ def _copies(rows: Rows, hashes: np.ndarray, sample: Sample, schema: Schema) -> n
     n_same, n_different = _count_agreement(alike[suspects], targets[suspects])
     if n_different > allowed * n_same:
         return None
-    return codes(np.where(is_copied[equal], equal, len(sizes) + np.arange(len(rows))))
+    return dense(np.where(is_copied[equal], equal, len(sizes) + np.arange(len(rows))))
 
 
 def _chance(rows: Rows, own: np.ndarray, sample: Sample, schema: Schema, n_rows: int) -> np.ndarray:
@@ -84,7 +84,7 @@ def _keys(values: pl.Series) -> np.ndarray:
 def _disagreement_odds(targets: np.ndarray) -> float:
     """The odds that two different rows have different targets."""
     counts = np.bincount(targets).astype(np.float64)
-    return float(len(targets) * (len(targets) - 1) / max(counts @ (counts - 1), 1) - 1)
+    return float(len(targets) * (len(targets) - 1) / max(float(counts @ (counts - 1)), 1) - 1)
 
 
 def _count_agreement(alike: np.ndarray, targets: np.ndarray) -> tuple[int, int]:

@@ -59,8 +59,8 @@ def test_an_entity_is_no_feature_and_stays_whole_with_any_copies_of_its_rows():
     assert result.problem.schema.entity == "who" and len(result.problem.schema.columns) == 2
     assert set.intersection(*sides(result, table["who"])) == {None}
     assert not set.intersection(*sides(result, table["x"]))
-    with pytest.raises(InputError, match="'who' is given twice"):
-        prepared(table, entity="who", drop=("who",))
+    with pytest.raises(InputError, match="'y' is given twice"):
+        prepared(table, entity="y")
 
 
 def test_time_holds_out_entities_only_where_they_come_and_go():
