@@ -24,7 +24,9 @@ _PERIODS = (len("2024-01-31"), len("2024-01"), len("2024"))
 Segments = list[tuple[str, np.ndarray]]  # Each one's name, and the indices of its rows.
 
 
-def read_segments(table: Table, name: str, positions: np.ndarray, *, fewest_rows: int = 1, are_codes: bool = False) -> Segments:
+def read_segments(
+    table: Table, name: str, positions: np.ndarray, *, fewest_rows: int = 1, are_codes: bool = False
+) -> Segments:
     """Divide the rows with these ascending numbers. Values with under `fewest_rows` rows are pooled and not named.
 
     Numbers and dates come in their own order, and other values by size. Numbers that `are_codes` are never cut
