@@ -53,6 +53,10 @@ def _summary(metadata: dict[str, Any]) -> Iterator[tuple[str, Any]]:
     yield "Group", schema.group
     yield "Weight", schema.weight
     yield "Entity", schema.entity
+    yield "Exposure", schema.exposure
+    yield "Tweedie power", schema.tweedie_power and f"{schema.tweedie_power:g}"
+    yield "Increasing in", ", ".join(schema.constrained(1))
+    yield "Decreasing in", ", ".join(schema.constrained(-1))
     yield "Classes", listed(schema.classes, spell=str)
     yield "Positive class", str(schema.classes[schema.positive]) if schema.task == "binary" else None
     yield "Outputs", ", ".join([*schema.outputs, *["probabilities"] * bool(schema.classes)])

@@ -58,6 +58,15 @@ def train(
     ] = None,
     drop: Annotated[list[str] | None, _column("--drop", "A column to leave out. Repeatable.")] = None,
     categorical: Annotated[list[str] | None, _column("--categorical", "A column of codes. Repeatable.")] = None,
+    exposure: Annotated[
+        str | None, _column("--exposure", "What a count or amount is proportional to, such as years insured.")
+    ] = None,
+    increasing: Annotated[
+        list[str] | None, _column("--increasing", "The score never falls as this column rises. Repeatable.")
+    ] = None,
+    decreasing: Annotated[
+        list[str] | None, _column("--decreasing", "The score never rises as this column rises. Repeatable.")
+    ] = None,
     keep_outliers: Annotated[
         bool, typer.Option("--keep-outliers", help="Train on a target that lies so far out that it looks mistyped.")
     ] = False,
@@ -93,6 +102,8 @@ def train(
         entity=entity,
         positive=positive,
         keep_outliers=keep_outliers,
+        exposure=exposure,
+        monotone=(*((name, 1) for name in increasing or ()), *((name, -1) for name in decreasing or ())),
     )
     job = TrainJob(
         data=data,

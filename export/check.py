@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from growboost.export.graph import build_graph
+from growboost.export.graph import build_graph, score_floor
+from growboost.export.monotone import check_monotone
 from growboost.models import InputError, Model
 from growboost.models.graph.decision import Decision
 from growboost.models.graph.tensors import Layout
@@ -15,6 +16,7 @@ TOLERANCE = 1e-4
 
 def checked_graph(model: Model, layout: Layout, decision: Decision) -> bytes:
     """Return the ONNX file's bytes."""
+    check_monotone(model)
     content = build_graph(model, layout, decision)
     schema, probe = model.schema, model.probe
     numeric, expected = probe.numeric, probe.scores
@@ -26,7 +28,7 @@ def checked_graph(model: Model, layout: Layout, decision: Decision) -> bytes:
         expected = _load(checked_graph(model, Layout(), Decision())).scores(numeric, categorical)
     allowed = TOLERANCE * (model.training.spread + np.abs(expected - np.median(expected, axis=0)))
     if calibration := decision.calibration:
-        expected = calibration.apply(expected, probabilities=bool(schema.classes))
+        expected = np.maximum(calibration.apply(expected, probabilities=bool(schema.classes)), score_floor(model))
         allowed = allowed * np.maximum(1, np.abs(calibration.slope))
     actual = _load(content).scores(numeric, categorical)
     wrong = ~(np.abs(actual - expected) <= allowed + 4 * np.spacing(np.abs(expected)))

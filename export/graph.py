@@ -9,9 +9,9 @@ from numpy.typing import DTypeLike
 from growboost.export.builder import Builder, Value
 from growboost.export.forest import add_forest
 from growboost.export.inputs import Inputs
-from growboost.export.links import add_affine, add_link
+from growboost.export.links import add_affine, add_floor, add_link
 from growboost.export.network import add_network
-from growboost.models import InputError, Member, Model, Network, Schema
+from growboost.models import Encoder, InputError, Member, Model, Network, Number, Schema
 from growboost.models.graph.decision import Decision
 from growboost.models.graph.files import CHECKSUM_KEY, MAX_BYTES, seal
 from growboost.models.graph.metadata import METADATA_KEY, describe
@@ -33,6 +33,9 @@ def build_graph(model: Model, layout: Layout, decision: Decision) -> bytes:
         scores = add_affine(graph, scores, calibration.slope, calibration.intercept, dtype)
         if schema.classes:
             scores = graph.op("Softmax", scores)
+        scores = add_floor(graph, scores, score_floor(model))
+    if schema.exposure_index is not None:
+        scores = _add_exposure(graph, inputs, schema.exposure_index, scores)
     prediction = _add_labels(graph, scores, schema, decision.threshold) if schema.classes else scores
     for output, value in zip(output_tensors(schema), (prediction, scores), strict=False):
         graph.output(value, output.name, output.dtype, output.width)
@@ -42,6 +45,11 @@ def build_graph(model: Model, layout: Layout, decision: Decision) -> bytes:
     if len(content) > MAX_BYTES:
         raise InputError("The model needs more than the 2 GB that one ONNX file can hold; train a smaller one.")
     return seal(content)
+
+
+def score_floor(model: Model) -> np.ndarray:
+    """The floor that all members share, which a calibration must keep too."""
+    return np.min(np.broadcast_arrays(*(member.link.floor for member in model.members)), axis=0)
 
 
 def _add_member(graph: Builder, inputs: Inputs, member: Member, dtype: DTypeLike) -> Value:
@@ -55,9 +63,14 @@ def _add_member(graph: Builder, inputs: Inputs, member: Member, dtype: DTypeLike
     scores = add_link(
         graph, link.name, raw if raw_dtype == dtype else graph.cast(raw, dtype), len(body.constant), dtype
     )
-    return add_affine(
-        graph, scores, np.multiply(link.scale, member.weight), np.multiply(link.shift, member.weight), dtype
-    )
+    scale, shift = np.multiply(link.scale, member.weight), np.multiply(link.shift, member.weight)
+    return add_floor(graph, add_affine(graph, scores, scale, shift, dtype), link.floor)
+
+
+def _add_exposure(graph: Builder, inputs: Inputs, column: int, rates: Value) -> Value:
+    """A graph cannot refuse a row, so a negative exposure gives NaN, as a gap does."""
+    size = graph.transpose(inputs.numbers(Encoder((Number(column),), ())))
+    return graph.op("Mul", rates, graph.op("Where", graph.op("Less", size, np.float64(0)), np.float64("nan"), size))
 
 
 def _add_labels(graph: Builder, probabilities: Value, schema: Schema, threshold: float | None) -> Value:

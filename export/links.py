@@ -31,6 +31,11 @@ def add_link(graph: Builder, name: str, raw: Value, n_raw: int, dtype: DTypeLike
     return links[name]()
 
 
+def add_floor(graph: Builder, value: Value, floor: np.ndarray) -> Value:
+    """Return the larger of the doubles `value` and `floor`, with no node where that changes nothing."""
+    return graph.op("Max", value, floor) if np.isfinite(floor).any() else value
+
+
 def add_affine(graph: Builder, value: Value, scale: ArrayLike, shift: ArrayLike, dtype: DTypeLike) -> Value:
     """Return `value * scale + shift`, with no node for a step that changes nothing."""
     if np.any(np.not_equal(scale, 1)):

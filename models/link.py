@@ -29,11 +29,20 @@ LINKS: dict[str, Callable[[np.ndarray], np.ndarray]] = {
 
 @dataclass(frozen=True)
 class Link:
-    """`LINKS[name](raw) * scale + shift`, in double. `scale` and `shift` hold one value, or one for each output."""
+    """`LINKS[name](raw) * scale + shift`, in double. `scale` and `shift` hold one value, or one for each output.
+
+    `non_negative` says, in the same way, which outputs are then raised to 0 if they are below it.
+    """
 
     name: str
     scale: tuple[float, ...] = (1.0,)
     shift: tuple[float, ...] = (0.0,)
+    non_negative: tuple[bool, ...] = ()
 
     def __call__(self, raw: np.ndarray) -> np.ndarray:
-        return LINKS[self.name](raw.astype(np.float64)) * self.scale + self.shift
+        scores = LINKS[self.name](raw.astype(np.float64)) * self.scale + self.shift
+        return np.maximum(scores, self.floor) if self.non_negative else scores
+
+    @property
+    def floor(self) -> np.ndarray:
+        return np.where(self.non_negative or (False,), 0.0, -np.inf)

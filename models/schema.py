@@ -122,6 +122,18 @@ class Schema:
         return self.numeric + self.categorical
 
     @property
+    def exposure_index(self) -> int | None:
+        """The exposure's place in `numeric`."""
+        return None if self.exposure is None else [column.name for column in self.numeric].index(self.exposure)
+
+    def constrained(self, direction: int) -> list[str]:
+        return [name for name, own in self.monotone.items() if own == direction]
+
+    def raw_direction(self, column: Column) -> int:
+        """1 if a raw score must rise with the column, -1 if it must fall, else 0. It rises with the second class."""
+        return self.monotone.get(column.name, 0) * (1 if self.positive else -1)
+
+    @property
     def gaps(self) -> tuple[str, ...]:
         """What `--read gaps` named. It holds for every column, the targets too."""
         return self.columns[0].gaps if self.columns else ()

@@ -42,9 +42,20 @@ def model_facts(model: Model) -> dict[str, str]:
     return {
         "Task": task,
         "Model": body,
+        **_form_facts(schema),
         "Trained on": trained,
         "Validated on": printable(model.training.split or "none"),
     }
+
+
+def _form_facts(schema: Schema) -> dict[str, str]:
+    exposure = [] if schema.exposure is None else [schema.exposure]
+    facts = {
+        "Proportional to": exposure,
+        "Never falls with": schema.constrained(1),
+        "Never rises with": schema.constrained(-1),
+    }
+    return {label: ", ".join(map(printable, names)) for label, names in facts.items() if names}
 
 
 def validation_result(model: Model) -> str:

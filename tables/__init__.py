@@ -1,6 +1,7 @@
 """Files and frames to typed columns, and back."""
 
 from growboost.tables.columns.conform import conform
+from growboost.tables.columns.exposure import check_exposure
 from growboost.tables.columns.fingerprint import fingerprint
 from growboost.tables.columns.infer import doubts, infer_columns
 from growboost.tables.columns.labels import Labels, read_labels, read_truth
@@ -18,6 +19,7 @@ __all__ = [
     "Table",
     "TableWriter",
     "as_table",
+    "check_exposure",
     "conform",
     "conformed_inputs",
     "doubts",

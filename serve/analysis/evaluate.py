@@ -67,7 +67,7 @@ def evaluate_table(
             inputs = conformed_inputs(features, schema)
             drift.update(*inputs)
             entities = None if entity is None else read_entities(chunk, entity)
-            examples = LabelledRows.of(*inputs, truth, chunk.first_row, entities)
+            examples = LabelledRows.of(*inputs, truth, chunk.first_row, entities).with_exposure(schema, table.name)
             n_known += len(examples)
             sampler.add(examples)
             if sample_rows is None:

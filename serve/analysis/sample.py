@@ -11,7 +11,7 @@ import polars as pl
 from growboost.metrics.outcomes import Outcomes
 from growboost.models import Schema
 from growboost.serve.scoring.predictor import Predictor
-from growboost.tables import Labels
+from growboost.tables import Labels, check_exposure
 
 MAX_SAMPLE_VALUES = 16_000_000
 
@@ -24,6 +24,7 @@ class LabelledRows:
     group:    (n_rows,) uint64, a hash of the row's query id, or of its position where there are no queries.
               So rows in order of `group` are in random order, with each query's rows together.
     entity:   (n_rows,) uint64, a hash of the row's entity, or None
+    exposure: (n_rows,) float64, or None
     """
 
     numeric: np.ndarray
@@ -33,6 +34,7 @@ class LabelledRows:
     position: np.ndarray
     group: np.ndarray
     entity: np.ndarray | None = None
+    exposure: np.ndarray | None = None
 
     @classmethod
     def of(
@@ -59,6 +61,13 @@ class LabelledRows:
     def __getitem__(self, rows: np.ndarray | slice) -> Self:
         return type(self)(*(None if array is None else array[rows] for array in vars(self).values()))  # type: ignore[arg-type]
 
+    def with_exposure(self, schema: Schema, table: str) -> Self:
+        if schema.exposure is None:
+            return self
+        exposure = self.numeric[:, schema.exposure_index].copy()
+        check_exposure(exposure, schema.exposure, table, self.position, labelled=True)
+        return replace(self, exposure=exposure)
+
     def outcomes(self, schema: Schema) -> Outcomes:
         return Outcomes.of(
             schema.task,
@@ -66,6 +75,8 @@ class LabelledRows:
             weight=self.weight,
             group=self.group,
             entity=self.entity,
+            exposure=self.exposure,
+            power=schema.tweedie_power,
             quantiles=schema.quantiles,
             positive=schema.positive,
         )

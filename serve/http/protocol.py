@@ -17,6 +17,7 @@ from growboost.models.wording import listed
 from growboost.serve.http.messages import JsonReply, Message, ParsedRequest, from_json, max_rows, to_json
 from growboost.serve.http.tensors import TensorSpec, decode, to_bytes
 from growboost.serve.scoring.predictor import Predictor
+from growboost.tables import check_exposure
 
 VERSION = "1"
 JSON_LENGTH = "Inference-Header-Content-Length"
@@ -76,6 +77,8 @@ class Protocol:
         if not isinstance(content.get("id"), str | None):
             raise InputError("'id' must be a string.")
         numeric, categorical = self._pack(self._decode(content, body, int(length)))
+        if (schema := self._predictor.schema).exposure is not None:
+            check_exposure(numeric[:, schema.exposure_index], schema.exposure, "the request")
         return ParsedRequest(
             numeric, categorical, functools.partial(self._reply, content.get("id"), self._wanted(content))
         )

@@ -6,6 +6,7 @@ the rows of one identifier have in common.
 
 import functools
 import re
+from collections.abc import Collection
 
 import numpy as np
 import polars as pl
@@ -22,10 +23,13 @@ _ID_NAME = re.compile(r"(?i:(?:.*[ _.-])?id|unnamed[_: ]+\d+|__index_level_\d+__
 
 
 class Identifiers:
-    """Judges columns of `frame`, whose rows have this `target`, if it is known. Each column has NaN for a gap."""
+    """Judges columns of `frame`, whose rows have this `target`, if it is known. Each column has NaN for a gap.
 
-    def __init__(self, frame: pl.DataFrame, target: pl.Series | None) -> None:
-        self._frame, self._target = frame, target
+    `amounts` names the columns that are known to be no identifiers.
+    """
+
+    def __init__(self, frame: pl.DataFrame, target: pl.Series | None, amounts: Collection[str] = ()) -> None:
+        self._frame, self._target, self.amounts = frame, target, amounts
 
     def number_rows(self, name: str, values: np.ndarray) -> bool:
         """Whether distinct whole numbers only tell the rows apart.

@@ -5,7 +5,7 @@ import dataclasses
 import functools
 import math
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -35,16 +35,21 @@ _SERIAL_DATES = (29_221, 51_136)  # 1980 and 2040, as a spreadsheet counts days.
 
 
 def infer_columns(
-    chunk: Chunk, names: Sequence[str], *, categorical: Iterable[str] = (), target: pl.Series | None = None
+    chunk: Chunk,
+    names: Sequence[str],
+    *,
+    categorical: Iterable[str] = (),
+    amounts: Collection[str] = (),
+    target: pl.Series | None = None,
 ) -> tuple[tuple[Column, ...], tuple[Column, ...], dict[str, str]]:
     """Return the numeric columns, the categorical columns, and the reason for leaving out each of the others.
 
-    The columns named in `categorical` are categories whatever they hold. `target` has each row's label or null, and
-    serves to tell identifiers from amounts.
+    The columns named in `categorical` are categories whatever they hold, and numbers in those named in `amounts` stay
+    numbers. `target` has each row's label or null, and serves to tell identifiers from amounts.
     """
     names = chunk.table.match(names)
     declared = chunk.verbatim(chunk.table.match(categorical))
-    identifiers = Identifiers(chunk.frame, target)
+    identifiers = Identifiers(chunk.frame, target, amounts)
     jobs = [
         _choose_type(chunk, declared.get(name, chunk.frame.get_column(name)), name in declared, identifiers)
         for name in names
@@ -110,7 +115,7 @@ def _choose_for_text(chunk: Chunk, text: pl.Series, identifiers: Identifiers) ->
     cells = _glance(chunk, text)
     if not all(map(str.isdecimal, cells)) and are_contacts(cells):  # Bare digits fare as they would in a typed file.
         return lambda: LeftOut.CONTACTS
-    typed = type_text(chunk, text, cells)
+    typed = type_text(chunk, text, cells, text.name in identifiers.amounts)
     if typed is None:
         return lambda: _describe_words(chunk, text, cells)
     column, values = typed
@@ -158,13 +163,14 @@ def _describe_numbers(column: Column, values: pl.Series, identifiers: Identifier
         extremes = _extremes(values.filter(values.is_finite()))
     if np.isnan(extremes).any():
         return LeftOut.INFINITE
-    if extremes[0] == extremes[1] and n_gaps == 0:
+    is_amount = column.name in identifiers.amounts
+    if extremes[0] == extremes[1] and n_gaps == 0 and not is_amount:
         return LeftOut.CONSTANT
     finite = _sample(values, _SAMPLE_ROWS).to_numpy()
     finite = np.sort(finite[np.isfinite(finite)])
     if len(finite) < 1000 < len(values):
         finite = values.filter(values.is_finite()).sort().to_numpy()
-    if column.type == "number" and not column.bounded and not np.any(finite % 1):
+    if column.type == "number" and not (column.bounded or is_amount or np.any(finite % 1)):
         steps = np.diff(finite)
         is_distinct = n_gaps == 0 and steps.all() and values.n_unique() == len(values)
         if is_distinct and identifiers.number_rows(column.name, values.to_numpy()):

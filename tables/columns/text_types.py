@@ -24,7 +24,9 @@ _LOOKS: dict[ColumnType, Callable[[str], bool]] = {
 _CODE = r"^[A-Za-z]{1,3}[ -]?[0-9][0-9A-Za-z.-]*$"
 
 
-def type_text(chunk: Chunk, text: pl.Series, cells: list[str]) -> tuple[Column, pl.Series] | None:
+def type_text(
+    chunk: Chunk, text: pl.Series, cells: list[str], is_amount: bool = False
+) -> tuple[Column, pl.Series] | None:
     """Return text as numbers, booleans, dates or times, or None if it is none of them. `cells` are some of it."""
     if not cells:
         return Column(text.name, "number"), pl.repeat(None, len(text), dtype=pl.Float64, eager=True)
@@ -41,7 +43,7 @@ def type_text(chunk: Chunk, text: pl.Series, cells: list[str]) -> tuple[Column, 
         if wrong is None:
             return column, values
         if kind == "number":
-            return _numbers_with_words(chunk, text, column, values, wrong)
+            return _numbers_with_words(chunk, text, column, values, wrong, is_amount)
         if kind != "boolean" and _are_strays(text, values, wrong):
             raise _stray(chunk, wrong, kind)
         if kind == "datetime" and counts[kind] == len(cells) and ":" in cells[0]:
@@ -50,7 +52,7 @@ def type_text(chunk: Chunk, text: pl.Series, cells: list[str]) -> tuple[Column, 
 
 
 def _numbers_with_words(
-    chunk: Chunk, text: pl.Series, column: Column, values: pl.Series, wrong: pl.Series
+    chunk: Chunk, text: pl.Series, column: Column, values: pl.Series, wrong: pl.Series, is_amount: bool
 ) -> tuple[Column, pl.Series] | None:
     """Bounds, codes and words that recur belong to the column. Any other text is a slip, if there is little of it."""
     stripped = text.str.strip_chars()
@@ -59,7 +61,7 @@ def _numbers_with_words(
     is_bound = parse_text(without_bounds(word), column, chunk.table)[0].is_not_null()
     is_code = word.str.contains(_CODE)
     is_remark = (count >= MIN_WORD_ROWS) & ~word.str.contains("[0-9]") & (word != text.name)  # Not a repeated header.
-    is_measured = values.n_unique() > _MOST_STEPS
+    is_measured = is_amount or values.n_unique() > _MOST_STEPS
     if count.filter(is_code).sum() < 2 and 2 * values.n_unique() > values.count():  # Numbers that are no codes.
         is_code = is_code & False
     slips = word.filter(~(is_bound | is_code | is_remark))

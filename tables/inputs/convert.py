@@ -13,6 +13,7 @@ import polars as pl
 from growboost.models import InputError, Schema
 from growboost.models.wording import listed
 from growboost.tables.columns.conform import NOUNS, doubles, flat, stored_values
+from growboost.tables.columns.exposure import check_exposure
 from growboost.tables.core.cache import once_each
 from growboost.tables.core.names import check_names, is_numbered, match_names, positional_names
 from growboost.tables.core.table import Chunk, Table, refusal
@@ -79,6 +80,7 @@ class _Reader:
     def __init__(self, schema: Schema) -> None:
         self.numeric, self.categorical = schema.numeric, schema.categorical
         self.names = [column.name for column in schema.columns]
+        self.exposure = schema.exposure_index
         self.levels = [levels_of(column) for column in schema.categorical]
         self.converters = [converter(column) for column in schema.numeric]
         self.gaps = [(index, gap) for index, column in enumerate(schema.numeric) for gap in column.gap_numbers]
@@ -100,7 +102,8 @@ class _Reader:
             values = stored[index]
             is_plain = column.type == "number" and values.dtype in _NUMPY_TYPES and not has_gaps
             numeric[index] = (values if is_plain else doubles(chunk, values, column)).to_numpy()
-        return numeric.T, self.texts(chunk, stored[len(self.numeric) :])
+        numbers = self._checked(numeric.T, chunk.table.name, chunk.first_row)
+        return numbers, self.texts(chunk, stored[len(self.numeric) :])
 
     def texts(self, chunk: Chunk, stored: list[pl.Series]) -> np.ndarray:
         # One gather from all columns' texts makes no string twice, and touches each reference once.
@@ -151,7 +154,7 @@ class _Reader:
         positions = self.matrix_positions[width]
         if self.only_numbers and not (self.categorical or self.gaps) and array.dtype.kind in "fiub":
             chosen = array if positions == list(range(width)) else array[:, positions]
-            return np.ascontiguousarray(chosen, np.float64), np.empty((len(array), 0), object)
+            return self._checked(np.ascontiguousarray(chosen, np.float64)), np.empty((len(array), 0), object)
         return self._from_columns([array[:, position] for position in positions])
 
     def _matrix_positions(self, width: int, schema: Schema) -> list[int]:
@@ -188,7 +191,12 @@ class _Reader:
             return None
         for index, gap in self.gaps:
             numeric[numeric[:, index] == gap, index] = np.nan
-        return numeric, np.array(texts, object).reshape(len(rows), len(self.levels))
+        return self._checked(numeric), np.array(texts, object).reshape(len(rows), len(self.levels))
+
+    def _checked(self, numeric: np.ndarray, table: str = NAME, first_row: int = 1) -> np.ndarray:
+        if self.exposure is not None:
+            check_exposure(numeric[:, self.exposure], self.names[self.exposure], table, first_row)
+        return numeric
 
     def _refuse_words(self, rows: Sequence[Sequence[Any]]) -> None:
         """Refuse the commonest mistake without the cost of a frame."""

@@ -77,7 +77,7 @@ class Problem:
     train:  under torchrun, this process's share
     valid:  None when nothing is to be chosen, or the table is too small to spare any rows
     sample: a bounded random sample of all training rows, the same in every process, on which encoders are fitted
-    calendar_only: date columns whose raw time must not be a feature
+    calendar_only: columns whose own value must not be a feature; a date among them keeps its calendar
     derived_from:  for each numeric column that was derived from others, the first of those
     """
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from growboost.models import InputError, Member, Schema
+from growboost.train.core.constraints import POWERS
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,9 @@ class Settings:
     random_state: int | None = option(
         0, "Seeds the holdout and the fit; None draws a seed.", Range(0, whole=True), None
     )
+    tweedie_power: float | None = option(
+        None, "The power of the Tweedie loss, which it implies; None is 1.5.", Range(1, 2)
+    )
 
     def check(self) -> None:
         """Refuse a parameter that is out of its range."""
@@ -100,7 +104,12 @@ class Settings:
 
     def implies_regression(self) -> bool:
         """Whether these settings suit only regression, which then need not be inferred from the target."""
-        return bool(self.output_quantiles())
+        has_log_link = self.tweedie_power is not None or any(loss in tuple(POWERS) for loss in self.losses())
+        return has_log_link or bool(self.output_quantiles())
+
+    def losses(self) -> tuple[Any, ...]:
+        """The `loss` of each part: a name, or a user's own."""
+        return (getattr(self, "loss", "auto"),)
 
     def forest_jobs(self) -> int | None:
         """The `n_jobs` with which any forest among the members scores rows."""

@@ -14,6 +14,7 @@ from growboost.train.core.problem import Rows, Sample, narrowed
 from growboost.train.core.run import Listener, Run
 from growboost.train.data.calendar import with_supported_cycles, without_parts_of
 from growboost.train.data.column_stats import ColumnStats
+from growboost.train.data.constraints import with_constraints
 from growboost.train.data.labels import (
     Roles,
     check_learnable,
@@ -70,6 +71,7 @@ def read_dataset(source: Source, roles: Roles, quantiles: tuple[float, ...], run
     schema = _with_columns(schema, sampled_chunk, roles, labels)
     time = time_column(sampled_chunk, schema, roles.time, run.listener if splits else Listener())
     schema = schema if time is None else without_parts_of(time, schema, sampled_chunk)
+    schema = with_constraints(schema, roles.exposure, roles.monotone)
     time = time if splits or roles.time != "auto" else None
     data = _read(source, schema, sampled_chunk, labels, time, run.listener, is_training=True)
     check_learnable(data.rows, schema, table.name)
@@ -101,7 +103,10 @@ def _with_columns(schema: Schema, sampled_chunk: SampledChunk, roles: Roles, lab
     target = None if schema.task == "ranking" else read_labels(labels, schema.targets[0])[sampled_chunk.position - 1]
     taken = {*roles.label_names, *roles.drop}
     names = [name for name in sampled_chunk.table.columns if name not in taken]
-    numeric, categorical, left_out = infer_columns(sampled_chunk, names, categorical=roles.categorical, target=target)
+    amounts = [*dict(roles.monotone), *filter(None, [roles.exposure])]
+    numeric, categorical, left_out = infer_columns(
+        sampled_chunk, names, categorical=roles.categorical, amounts=amounts, target=target
+    )
     if len(sampled_chunk) < len(labels):
         left_out = {name: f"{reason} in a sample of {len(sampled_chunk):,} rows" for name, reason in left_out.items()}
     left_out |= dict.fromkeys(roles.drop, "dropped")

@@ -33,6 +33,8 @@ class Roles:
     entity: str | None = None
     positive: Label | None = None
     keep_outliers: bool = False
+    exposure: str | None = None
+    monotone: tuple[tuple[str, int], ...] = ()  # Columns, each with 1 or -1.
 
     @property
     def label_names(self) -> list[str]:
@@ -51,6 +53,8 @@ class Roles:
             time=self.time if self.time in ("auto", "none") else find(self.time),
             drop=tuple(map(find, self.drop)),
             categorical=tuple(map(find, self.categorical)),
+            exposure=None if self.exposure is None else find(self.exposure),
+            monotone=tuple((find(name), direction) for name, direction in self.monotone),
         )
         ((name, count),) = Counter([*roles.label_names, *set(roles.drop) - {roles.entity}]).most_common(1)
         if count > 1:

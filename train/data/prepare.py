@@ -14,6 +14,7 @@ from growboost.tables.readers.libsvm import SparseTable
 from growboost.train.core.problem import Problem, Rows, Sample
 from growboost.train.core.run import Listener, Run
 from growboost.train.core.settings import Settings
+from growboost.train.data.constraints import check_amounts, with_power
 from growboost.train.data.dataset import Dataset, read_dataset, read_validation
 from growboost.train.data.holdout import are_latest, can_split, latest_holdout, random_holdout
 from growboost.train.data.labels import Roles, check_no_wild_target
@@ -23,6 +24,7 @@ from growboost.train.data.reading import Source
 from growboost.train.data.recency import recency_weights, without_raw_time
 from growboost.train.data.repeats import RepeatingId
 from growboost.train.data.streaming import in_memory_if_small
+from growboost.train.features.exposure import exposures
 from growboost.train.runtime.processes import Processes
 
 
@@ -72,10 +74,12 @@ def prepare(
     if open_valid is not None and roles.time not in ("auto", "none"):
         raise InputError("--time chooses the validation rows, and so does --valid; give one of them.")
     splits = open_valid is None and settings.needs_validation()
-    if roles.task is None and roles.group is None and settings.implies_regression():
+    if roles.task is None and roles.group is None and (settings.implies_regression() or roles.exposure is not None):
         roles = replace(roles, task="regression")
     with source.unchanged():
         data = read_dataset(source, roles, settings.output_quantiles(), run, splits)
+        data = replace(data, schema=with_power(data.schema, settings, data.rows))
+        check_amounts(data.schema, settings, data.rows, data.name)
     if not roles.keep_outliers:
         check_no_wild_target(data.rows, data.schema, data.name)
     schema, identity = data.schema, [data.identity()]
@@ -87,6 +91,7 @@ def prepare(
         valid_source = open_valid(schema)
         with valid_source.unchanged():
             other = read_validation(valid_source, schema, run)
+            check_amounts(schema, settings, other.rows, other.name)
         if not roles.keep_outliers:
             check_no_wild_target(other.rows, schema, other.name)
         # These words travel with the model, and the folders above the file are no reader's business.
@@ -150,7 +155,9 @@ def _warn_of_columns(source: Source, data: Dataset, roles: Roles, listener: List
 
 
 def _baseline(schema: Schema, rows: Rows) -> tuple[float, ...]:
-    return best_constant(schema.task, rows.y, rows.weight, len(schema.classes), schema.quantiles)
+    return best_constant(
+        schema.task, rows.y, rows.weight, len(schema.classes), schema.quantiles, exposures(rows, schema)
+    )
 
 
 def _timeline(source: Source, data: Dataset, time: str, whole: Problem) -> Timeline:

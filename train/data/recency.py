@@ -20,7 +20,7 @@ def without_raw_time(problem: Problem, time: str) -> Problem:
         # The calendar has no range to drift out of.
         numeric = tuple(replace(other, usual=None) if other is column else other for other in schema.numeric)
         return replace(problem, schema=replace(schema, numeric=numeric), calendar_only=frozenset([time]))
-    if column is None or len(schema.columns) == 1:
+    if column is None or len(schema.columns) == 1 or time in (schema.exposure, *schema.monotone):
         return problem
     numeric = tuple(other for other in schema.numeric if other is not column)
     left_out = schema.left_out | {time: "a time that did not help on the latest rows"}

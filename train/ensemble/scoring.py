@@ -22,7 +22,8 @@ def score(
     for derived, sharing in itertools.groupby(members, lambda member: member.encoder.derived):
         wide = widen_schema(schema, derived), widen_features(features, schema, derived)
         scores += [member.weight * member.link(_raw_scores(member, *wide, n_jobs)) for member in sharing]
-    return np.sum(scores, axis=0)
+    total = np.sum(scores, axis=0)
+    return total if schema.exposure is None else total * features[schema.exposure].to_numpy()[:, None]
 
 
 def score_rows(members: tuple[Member, ...], schema: Schema, rows: Rows, n_jobs: int | None) -> np.ndarray:

@@ -10,7 +10,7 @@ from growboost.train.forest.settings import RGFSettings
 from growboost.train.grownet.config.settings import GrowNetSettings
 
 _PARTS: dict[str, type[Settings]] = {"grownet": GrowNetSettings, "rgf": RGFSettings}
-SHARED = ("random_state", "preset", "device")
+SHARED = ("random_state", "preset", "device", "tweedie_power")
 
 _PartSettings: Any = dataclasses.make_dataclass(
     "_PartSettings",
@@ -46,7 +46,10 @@ class BlendSettings(_PartSettings, Settings):
             raise InputError("A blend cannot predict quantiles, because a forest cannot; use GrowNet alone.")
 
     def implies_regression(self) -> bool:
-        return self.part("grownet").implies_regression()
+        return any(self.part(prefix).implies_regression() for prefix in _PARTS)
+
+    def losses(self) -> tuple[Any, ...]:
+        return self.grownet__loss, self.rgf__loss
 
     def needs_validation(self) -> bool:
         return self.grownet_weight == "auto" or any(

@@ -12,7 +12,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import column_or_1d
 
 from growboost.models import InputError, Schema
-from growboost.tables import Table
+from growboost.tables import Chunk, Table, check_exposure, conform
 from growboost.tables.core.names import check_width, numbered_names
 from growboost.tables.readers.frames import to_series
 from growboost.train.data.labels import Roles
@@ -122,6 +122,31 @@ def is_positional(fitted: Sequence[str], given: Sequence[str], is_named: bool) -
     if set(fitted) <= set(given):
         return False
     return _is_counted(given) or (_is_counted(fitted) and is_named) or list(fitted) == numbered_names(len(fitted))
+
+
+def directions(monotonic_cst: Any, columns: Sequence[str]) -> tuple[tuple[str, int], ...]:
+    """Return the constrained columns with their directions, from a dict by name or a list with one for each column."""
+    if monotonic_cst is None:
+        return ()
+    if not isinstance(monotonic_cst, dict):
+        if np.shape(monotonic_cst) != (len(columns),):
+            raise InputError(
+                f"monotonic_cst has shape {np.shape(monotonic_cst)}, and X has {len(columns)} columns; "
+                "give a value for each column, or a dict by name."
+            )
+        monotonic_cst = dict(zip(columns, np.asarray(monotonic_cst).tolist(), strict=True))
+    for name, direction in monotonic_cst.items():
+        if direction not in (-1, 0, 1):
+            raise InputError(f"monotonic_cst must be -1, 0 or 1 for column {name!r}, not {direction!r}.")
+    return tuple((str(name), int(direction)) for name, direction in monotonic_cst.items() if direction)
+
+
+def checked_features(chunk: Chunk, schema: Schema) -> pl.DataFrame:
+    """Return a chunk's conformed features, provided that each row has the exposure that the model may need."""
+    features = conform(chunk, schema.columns)
+    if schema.exposure is not None:
+        check_exposure(features[schema.exposure].to_numpy(), schema.exposure, chunk.table.name, chunk.first_row)
+    return features
 
 
 def as_features(schema: Schema, numeric: np.ndarray, categorical: np.ndarray) -> pl.DataFrame:

@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from growboost.metrics.shapley.reasons import explain
 from growboost.models import InputError, Schema, Task
-from growboost.tables import Table, as_table, conform, to_inputs
+from growboost.tables import Table, as_table, to_inputs
 from growboost.train.core.run import Run
 from growboost.train.core.settings import Range, Settings, option
 from growboost.train.data.prepare import prepare
@@ -24,7 +24,9 @@ from growboost.train.estimators.arguments import (
     Labelled,
     as_features,
     as_series,
+    checked_features,
     checked_table,
+    directions,
     has_names,
     is_positional,
     labelled_source,
@@ -56,6 +58,12 @@ class Estimator(BaseEstimator):
     }
 
     verbose: int = option(0, "Above 0, notes and progress go to stderr.", Range(0, whole=True), bool)
+    monotonic_cst: dict[str, int] | Sequence[int] | None = option(
+        None,
+        "By name or for every column: 1 if the prediction, or the positive class's probability, may only rise with it, "
+        "-1 if it may only fall, 0 if it is free.",
+        *(dict, list, tuple, np.ndarray),
+    )
 
     def set_params(self, **parameters: Any) -> Self:
         """Set these parameters. A name such as `rgf__l2` is a parameter of this estimator, not of an inner one."""
@@ -123,6 +131,7 @@ class Estimator(BaseEstimator):
         positive = np.asarray(getattr(self, "pos_label", None)).tolist()  # NumPy's scalars become Python's.
         roles = name_roles(table, targets, train, weighted)
         roles = replace(roles, task=self._task, time=time, categorical=declared, positive=positive, **given)
+        roles = replace(roles, monotone=directions(self.monotonic_cst, self._columns))
         source = labelled_source(table, targets, train, roles)
         factors = {} if class_weight is None else class_factors(class_weight, source, roles)
 
@@ -173,7 +182,7 @@ class Estimator(BaseEstimator):
 
     def _scores(self, X: Any) -> np.ndarray:
         check_is_fitted(self, "model_")
-        frames = (conform(chunk, self.model_.schema.columns) for chunk in self._table(X).chunks())
+        frames = (checked_features(chunk, self.model_.schema) for chunk in self._table(X).chunks())
         empty = np.empty((0, self.model_.probe.scores.shape[1]))
         return np.concatenate([empty, *(self._score_features(frame) for frame in frames if len(frame))])
 

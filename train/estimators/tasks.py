@@ -34,6 +34,7 @@ class _Supervised(Estimator):
         time: str = "auto",
         categorical: Sequence[str] = (),
         keep_outliers: bool = False,
+        exposure: str | None = None,
     ) -> Self:
         """Fit to a table as it is, with its gaps, text and dates.
 
@@ -64,12 +65,17 @@ class _Supervised(Estimator):
         keep_outliers : bool, default=False
             Train a regressor even on a target so far from all the others that it looks mistyped.
 
+        exposure : str, default=None
+            The column of X that a regressor's prediction is proportional to, such as years insured. It is no feature.
+
         Returns
         -------
         self
         """
         train, valid = Labelled(X, y, sample_weight, entity=groups), Labelled(X_val, y_val, sample_weight_val)
-        return self._fit(train, valid, time, categorical, keep_outliers=keep_outliers)
+        if not isinstance(exposure, str | None):
+            raise InputError("exposure takes a column of X by name; an array's are 'column_1' and so on.")
+        return self._fit(train, valid, time, categorical, keep_outliers=keep_outliers, exposure=exposure)
 
 
 class Regressor(RegressorMixin, _Supervised):

@@ -21,7 +21,10 @@ _NEGLIGIBLE = 1e-4  # for no more than this share of the error that it started w
 
 @dataclass(frozen=True, eq=False)
 class ForestState:
-    """Where a forest stands: its errors after each of `steps` leaves, its `latest` trees, and the `best` to keep."""
+    """Where a forest stands: its errors after each of `steps` leaves, its `latest` trees, and the `best` to keep.
+
+    `cut_short` says that it was time, and not the forest's own course, that finished it.
+    """
 
     latest: Trees = field(default_factory=Trees.empty)
     best: Trees = field(default_factory=Trees.empty)
@@ -29,6 +32,7 @@ class ForestState:
     train: tuple[float, ...] = ()
     valid: tuple[float, ...] = ()
     finished: bool = False
+    cut_short: bool = False
 
     @property
     def error(self) -> float:
@@ -40,6 +44,9 @@ class ForestState:
         since = min(self.steps[-1] / _PATIENCE, self.steps[-1] - _PATIENT_LEAVES)
         earlier = [error for step, error in zip(self.steps, self.valid, strict=True) if step <= since]
         return bool(earlier) and min(earlier) - self.error <= _NEGLIGIBLE * self.valid[0]
+
+    def ended(self, cut_short: bool = False) -> "ForestState":
+        return replace(self, latest=Trees.empty(), finished=True, cut_short=cut_short)
 
     def pack(self) -> dict[str, Any]:
         """Plain arrays and values, for a checkpoint."""
@@ -83,4 +90,4 @@ def grow_forest(
         if state.latest.n_leaves < until:  # No split gained, or there is no room for another tree.
             break
         yield state
-    yield replace(state, latest=Trees.empty(), finished=True)
+    yield state.ended()

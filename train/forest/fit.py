@@ -14,6 +14,7 @@ from growboost.train.forest.plan import ForestSpec, Plan
 from growboost.train.forest.scheduler import Scheduler
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.forest.trees import Trees
+from growboost.train.forest.unseen import average_unseen
 from growboost.train.runtime.compiling import on_first_compile
 
 _PENALTY_STEP = 10
@@ -34,12 +35,13 @@ def fit_forest(settings: RGFSettings, problem: Problem, run: Run) -> Fit:
         l2 = _choose_l2(plan, scheduler, trial_outputs) if settings.l2 == "auto" else settings.l2
         firsts = scheduler.grow([ForestSpec(l2, plan.max_leaves[output], 0, output) for output in outputs])
         counts = [size or state.best.n_leaves for size, state in zip(plan.max_leaves, firsts, strict=True)]
-        others = scheduler.grow(
-            [ForestSpec(l2, counts[k], forest, k) for forest in range(1, plan.n_forests) for k in outputs]
-        )
+        forests = [state.best for state in firsts + _grow_others(plan, scheduler, l2, counts)]
+        link, constant = objective.link(settings.calc_prob), np.array([plan.base(output) for output in outputs])
+        encoder, body = encoded.encoder, _join(forests, constant)
+        if encoded.unseen:
+            encoder, body = average_unseen(encoded, body, link, _node_rows(forests), problem)
     scheduler.finish()
 
-    body = _join([state.best for state in firsts + others], np.array([plan.base(output) for output in outputs]))
     run.listener.note(
         f"The forest has {(body.feature < 0).sum():,} leaves in {len(body.output):,} trees; l2 is {l2:g}."
     )
@@ -48,10 +50,10 @@ def fit_forest(settings: RGFSettings, problem: Problem, run: Run) -> Fit:
         l2=l2,
         max_leaf=counts[0] if len(set(counts)) == 1 else tuple(counts),
         search="anchored" if plan.anchored else "greedy",
-        n_forests=plan.n_forests,
+        n_forests=len(forests) // len(outputs),
     )
     history = _history(firsts, objective.metric)
-    return Fit((Member(encoded.encoder, body, objective.link(settings.calc_prob), history),), chosen)
+    return Fit((Member(encoder, body, link, history),), chosen)
 
 
 def _trial_outputs(plan: Plan) -> list[int]:
@@ -66,7 +68,7 @@ def _trial_outputs(plan: Plan) -> list[int]:
 def _choose_l2(plan: Plan, scheduler: Scheduler, outputs: list[int]) -> float:
     """Try the first guess and the next below it, then walk on while the best value is at an end."""
     best = plan.first_l2(outputs[0] if outputs else 0)
-    if not outputs or plan.n_penalties == 1:
+    if not outputs or plan.n_penalties == 1 or scheduler.run.is_late():
         return best
     tried = [best / _PENALTY_STEP, best]
     while True:
@@ -76,9 +78,21 @@ def _choose_l2(plan: Plan, scheduler: Scheduler, outputs: list[int]) -> float:
         )
         errors = np.reshape([state.error for state in states], (len(tried), -1)).sum(axis=1)
         best = max(l2 for l2, error in zip(tried, errors, strict=True) if error == errors.min())
-        if len(tried) == plan.n_penalties or tried[0] < best < tried[-1]:
+        if len(tried) == plan.n_penalties or tried[0] < best < tried[-1] or scheduler.run.is_late():
             return best
         tried = [best / _PENALTY_STEP, *tried] if best == tried[0] else [*tried, best * _PENALTY_STEP]
+
+
+def _grow_others(plan: Plan, scheduler: Scheduler, l2: float, counts: list[int]) -> list[ForestState]:
+    """The further forests to average. One that time cut short would only dilute the rest, so its round is left out."""
+    numbers = () if scheduler.run.is_late() else range(1, plan.n_forests)
+    states = scheduler.grow([ForestSpec(l2, count, number, k) for number in numbers for k, count in enumerate(counts)])
+    rounds = (states[first : first + len(counts)] for first in range(0, len(states), len(counts)))
+    return [state for own in rounds if not any(state.cut_short for state in own) for state in own]
+
+
+def _node_rows(forests: list[Trees]) -> np.ndarray:
+    return np.concatenate([trees.nodes["stop"] - trees.nodes["start"] for trees in forests])
 
 
 def _join(forests: list[Trees], constant: np.ndarray) -> Forest:

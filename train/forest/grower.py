@@ -3,7 +3,7 @@
 import numpy as np
 
 from growboost.train.forest.kernels.growth import grow
-from growboost.train.forest.kernels.layout import EXPO, LOG, NODE, PLAIN, Binned, Rules, Targets, Workspace
+from growboost.train.forest.kernels.layout import EXPO, LOG, NODE, PLAIN, TWEEDIE, Binned, Rules, Targets, Workspace
 from growboost.train.forest.kernels.losses import MAX_EXPONENT
 from growboost.train.forest.kernels.refit import refit
 from growboost.train.forest.trees import LeafIndex, Trees
@@ -46,7 +46,9 @@ class Grower:
         if trees.n_leaves == before.n_leaves:
             return False
 
-        trees.nodes["weight"] = trees.nodes["settled"]  # The search's weights only guide the search.
+        # The search's weights only guide the search, unless they are the only ones that keep the trees monotone.
+        if rules.anchored or not rules.monotone:
+            trees.nodes["weight"] = trees.nodes["settled"]
         self.leaf_index.follow(trees)
         targets = self._targets(self.leaf_index.scores(trees, self.base), rules)
         refit(targets, rules, trees.nodes, trees.starts, self.leaf_index.leaves, _turns(trees, rules, n_refits))
@@ -55,8 +57,9 @@ class Grower:
         return True
 
     def _targets(self, scores: np.ndarray, rules: Rules) -> Targets:
-        if rules.loss in (LOG, EXPO):
-            return Targets(self.y, self.weight, np.exp(np.clip(-self.y * scores, -MAX_EXPONENT, MAX_EXPONENT)))
+        if rules.loss in (LOG, EXPO, TWEEDIE):
+            exponent = scores if rules.loss == TWEEDIE else -self.y * scores
+            return Targets(self.y, self.weight, np.exp(np.clip(exponent, -MAX_EXPONENT, MAX_EXPONENT)))
         return Targets(self.y, self.weight, self.y - scores)
 
 

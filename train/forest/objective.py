@@ -5,7 +5,9 @@ import math
 import numpy as np
 
 from growboost import metrics
+from growboost.metrics.amounts import deviance
 from growboost.models import InputError, Link
+from growboost.train.core.constraints import loss_power, power_name
 from growboost.train.core.problem import Problem, Rows
 from growboost.train.forest.kernels.losses import MAX_EXPONENT
 
@@ -14,14 +16,19 @@ _ABS_CURVATURE = 30.0  # Abs has no hessian, and a smaller penalty lets its step
 
 
 class Objective:
-    """Three or more classes have a raw score each, which tells that class from the rest. Anything else has one."""
+    """Three or more classes have a raw score each, which tells that class from the rest. Anything else has one.
+
+    `loss` is "tweedie" for every loss with a `power`. Its labels are in units of `scale`, the mean target.
+    """
 
     def __init__(self, problem: Problem, loss: str) -> None:
         self.schema, self.train = problem.schema, problem.train
-        self.loss = loss if loss != "auto" else "Log" if self.schema.classes else "LS"
-        self.metric = _METRICS[self.loss]
+        self.power = loss_power(loss, self.schema)
+        self.loss = "tweedie" if self.power else loss if loss != "auto" else "Log" if self.schema.classes else "LS"
+        self.metric = f"{power_name(self.power)} deviance" if self.power else _METRICS[self.loss]
         self.n_outputs = len(self.schema.classes) if len(self.schema.classes) > 2 else 1
         self.weight = np.ones(len(self.train)) if self.train.weight is None else self.train.weight.astype(np.float64)
+        self.scale = (float(np.average(self.train.y[:, 0], weights=self.weight)) or 1.0) if self.power else 1.0
         if self.loss in ("Log", "Expo") and not self.schema.classes:
             for row in np.flatnonzero(np.abs(self.train.y[:, 0]) != 1)[:1]:
                 raise InputError(
@@ -32,10 +39,12 @@ class Objective:
     def labels(self, rows: Rows, output: int) -> np.ndarray:
         """Return (n_rows,): the target, or 1 for the raw score's class and -1 for the others."""
         if not self.schema.classes:
-            return rows.y[:, 0].astype(np.float64)
+            return rows.y[:, 0].astype(np.float64) / self.scale
         return np.where(rows.y[:, 0] == (output if self.n_outputs > 1 else 1), 1.0, -1.0)
 
     def best_constant(self, output: int) -> float:
+        if self.power:
+            return 0.0
         y = self.labels(self.train, output)
         if self.loss == "Abs":
             return float(np.quantile(y, 0.5, weights=self.weight, method="inverted_cdf"))
@@ -46,12 +55,17 @@ class Objective:
         return half_log_odds * (2 if self.loss == "Log" else 1)
 
     def link(self, calc_prob: str) -> Link:
+        if self.power:
+            return Link("exp", (self.scale,))
         if self.n_outputs > 1:
             return Link("softmax" if calc_prob == "softmax" else "one_vs_rest")
         return Link("logistic" if self.schema.classes else "identity")
 
     def error(self, y: np.ndarray, scores: np.ndarray, weight: np.ndarray | None) -> float:
         """The error of one raw score, in terms of the loss."""
+        if self.power:
+            means = np.exp(np.clip(scores, -MAX_EXPONENT, MAX_EXPONENT))
+            return deviance(y * self.scale, means * self.scale, weight, self.power)
         if self.loss in ("LS", "Abs"):
             return (metrics.rmse if self.loss == "LS" else metrics.mae)(y[:, None], scores[:, None], weight)
         misfit = np.exp(np.minimum(-y * scores, MAX_EXPONENT))
@@ -59,4 +73,5 @@ class Objective:
 
     def curvature(self, error: float) -> float:
         """About how large a row's hessian is, where the error is this. For Abs, what stands in for one."""
-        return {"LS": 1.0, "Log": error / 3, "Expo": error, "Abs": _ABS_CURVATURE / (error or 1.0)}[self.loss]
+        curvatures = {"Log": error / 3, "Expo": error, "Abs": _ABS_CURVATURE / (error or 1.0)}
+        return curvatures.get(self.loss, 1.0)

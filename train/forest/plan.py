@@ -76,8 +76,10 @@ class Plan:
             normalize = self.anchored or not objective.schema.classes
         if not normalize:
             return 0.0
+        if self.anchored or objective.power:
+            return objective.best_constant(output)
         # The reference takes the plain mean, whatever the loss and the weights.
-        return objective.best_constant(output) if self.anchored else objective.labels(objective.train, output).mean()
+        return objective.labels(objective.train, output).mean()
 
     def first_l2(self, output: int) -> float:
         objective = self.objective
@@ -117,6 +119,8 @@ class Plan:
         mass = float(objective.weight.sum())
         return Rules(
             loss=LOSSES[objective.loss],
+            power=objective.power or 0.0,
+            monotone=bool(objective.schema.monotone),
             algorithm=ALGORITHMS[settings.algorithm],
             refit_penalty=mass * float(spec.l2),
             search_penalty=mass * float(sl2),

@@ -1,9 +1,11 @@
 """A forest member's forward pass."""
 
+from functools import partial
+
 import numpy as np
 import polars as pl
 
-from growboost.models import Forest, Member, Schema
+from growboost.models import Encoder, Forest, Member, Schema
 from growboost.train.core.problem import chunk_rows
 from growboost.train.forest.encoding.encode import channels
 from growboost.train.forest.kernels.routing import add_trees
@@ -16,12 +18,24 @@ def raw_scores(member: Member, schema: Schema, features: pl.DataFrame, n_jobs: i
     """Return (n_rows, n_raw) float64, before the link."""
     forest, encoder = member.body, member.encoder
     assert isinstance(forest, Forest)
-    trees = (forest.starts, forest.output, forest.feature, forest.threshold, forest.gap_left, forest.left, forest.value)
-    scores = np.tile(forest.constant, (len(features), 1))
+    scores = np.empty((len(features), len(forest.constant)))
     step = chunk_rows(encoder.n_channels)
     for start in range(0, len(features), step):
-        x = np.stack(list(channels(encoder, schema, features.slice(start, step))), axis=1, dtype=np.float64)
-        own = scores[start : start + step]
-        blocks = [(x[row : row + _BLOCK_ROWS], own[row : row + _BLOCK_ROWS]) for row in range(0, len(x), _BLOCK_ROWS)]
-        map_threads(lambda block: add_trees(block[0], *trees, block[1]), blocks, count_threads(n_jobs))
+        x = encoded_rows(encoder, schema, features.slice(start, step))
+        blocks = [x[row : row + _BLOCK_ROWS] for row in range(0, len(x), _BLOCK_ROWS)]
+        parts = map_threads(partial(forest_scores, forest), blocks, count_threads(n_jobs))
+        np.concatenate(parts, out=scores[start : start + step])
+    return scores
+
+
+def encoded_rows(encoder: Encoder, schema: Schema, features: pl.DataFrame) -> np.ndarray:
+    """Return (n_rows, n_channels) float64."""
+    return np.stack(list(channels(encoder, schema, features)), axis=1, dtype=np.float64)
+
+
+def forest_scores(forest: Forest, x: np.ndarray) -> np.ndarray:
+    """Return the (n_rows, n_raw) raw scores of encoded rows."""
+    trees = (forest.starts, forest.output, forest.feature, forest.threshold, forest.gap_left, forest.left, forest.value)
+    scores = np.tile(forest.constant, (len(x), 1))
+    add_trees(x, *trees, scores)
     return scores

@@ -26,7 +26,7 @@ class Scheduler:
         self.next_save, self.status = 0.0, ""
 
     def grow(self, specs: Sequence[ForestSpec]) -> list[ForestState]:
-        """Finish these jobs. One that is finished already is not grown again."""
+        """Finish these jobs. One that is finished already is not grown again. A late run ends each at a refit."""
         pending = [spec for spec in specs if not self.states.get(repr(spec), ForestState()).finished]
         n_threads = count_threads(self.plan.settings.n_jobs)
         at_once = 2 * len(pending) > n_threads and len(pending) > 1
@@ -41,6 +41,8 @@ class Scheduler:
     def _follow(self, spec: ForestSpec, threaded: bool) -> None:
         start = self.states.get(repr(spec), ForestState())
         for state in grow_forest(spec, start, self.plan, self.encoded, self.valid, threaded):
+            if not state.finished and self.run.is_late():
+                state = state.ended(cut_short=True)
             with self.lock:
                 if self.stop.is_set():
                     return
@@ -48,6 +50,8 @@ class Scheduler:
                 if time.perf_counter() >= self.next_save:
                     self._save()
                 self._report(spec, state)
+            if state.finished:
+                return
 
     def _save(self) -> None:
         start = time.perf_counter()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from growboost.models import InputError
+from growboost.train.core.constraints import POWERS
 from growboost.train.core.settings import Range, Settings, option
 
 Auto = Literal["auto"]
@@ -34,7 +35,7 @@ class RGFSettings(Settings):
     )
     n_forests: int | Auto = option("auto", "Anchored forests to average.", Range(1, 1000, whole=True))
     algorithm: str = option("RGF", "The regulariser.", "RGF_Opt", "RGF_Sib")
-    loss: str = option("auto", "auto is LS for regression and Log for classes.", "LS", "Log", "Expo", "Abs")
+    loss: str = option("auto", "auto is LS for regression and Log for classes.", "LS", "Log", "Expo", "Abs", *POWERS)
     sl2: float | None = option(None, "Replaces l2 in the split search.", Range(0))
     reg_depth: float = option(1.0, "Each level of depth multiplies the penalty by this.", Range(1))
     normalize: bool | Auto = option("auto", "Start from a constant; auto does, except for greedy classifiers.", bool)

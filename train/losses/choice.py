@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from functools import partial
 
-import numpy as np
 import torch
 
 from growboost.models import InputError, Schema
+from growboost.train.core.constraints import POWERS, loss_power, refuse_targets
 from growboost.train.core.problem import Rows
 from growboost.train.losses import classification, ranking, regression
 from growboost.train.losses.base import Loss
@@ -25,7 +25,7 @@ def choose_loss(loss: str | Callable, schema: Schema, huber_delta: float, device
             "squared_error": regression.SquaredError,
             "absolute_error": regression.AbsoluteError,
             "huber": partial(regression.HuberLoss, huber_delta),
-            "poisson": regression.PoissonLoss,
+            **{name: partial(regression.log_link_loss, loss_power(name, schema)) for name in POWERS},
             "quantile": partial(regression.QuantileLoss, schema.quantiles, device),
         },
         "binary": {"log_loss": classification.BinaryLogLoss},
@@ -40,7 +40,7 @@ def choose_loss(loss: str | Callable, schema: Schema, huber_delta: float, device
     }
     losses = by_task[schema.task]
     if loss == "auto":
-        loss = "quantile" if schema.quantiles else next(iter(losses))
+        loss = "quantile" if schema.quantiles else "tweedie" if schema.tweedie_power else next(iter(losses))
     if loss not in losses:
         raise InputError(f"loss={loss!r} does not suit a {schema.task} task; use one of {', '.join(losses)}.")
     if schema.quantiles and len(schema.targets) > 1:
@@ -49,10 +49,4 @@ def choose_loss(loss: str | Callable, schema: Schema, huber_delta: float, device
 
 
 def check_targets(loss: Loss, schema: Schema, rows: Rows) -> None:
-    refused = np.argwhere(~loss.accepts(rows.y))
-    if len(refused):
-        row, target = refused[np.argmin(rows.position[refused[:, 0]])]
-        raise InputError(
-            f"This loss needs {loss.needs}, but column {schema.targets[target]!r} has {rows.y[row, target]:g} "
-            f"in row {rows.position[row]}; correct such rows, or choose another loss or task."
-        )
+    refuse_targets(~loss.accepts(rows.y), loss.needs, schema, rows)

@@ -4,6 +4,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from growboost.metrics.amounts import GAMMA, POISSON
 from growboost.models import Link, Schema
 from growboost.train.losses.base import Loss
 
@@ -119,6 +120,7 @@ class PoissonLoss(ScaledLoss):
     link = "exp"
     metric = "Poisson deviance"
     needs = "targets of 0 or more"
+    power = POISSON
 
     def __call__(self, raw: Tensor, y: Tensor) -> Tensor:
         return raw.exp() - y * (raw + 1) + torch.xlogy(y, y)
@@ -136,4 +138,38 @@ class PoissonLoss(ScaledLoss):
         return np.zeros(y.shape[1]), y.mean(0)
 
     def report(self, error: float) -> float:
-        return super().report(2 * error)
+        return 2 * error * float((self.scale ** (2 - self.power)).mean())
+
+
+class TweedieLoss(PoissonLoss):
+    """Half the deviance of amounts whose variance is their mean to a `power` between 1 and 2."""
+
+    metric = "Tweedie deviance"
+
+    def __init__(self, power: float) -> None:
+        self.power = power
+
+    def __call__(self, raw: Tensor, y: Tensor) -> Tensor:
+        falling, rising = 1 - self.power, 2 - self.power
+        return (y**rising / rising - y * (falling * raw).exp()) / falling + (rising * raw).exp() / rising
+
+    def gradient(self, raw: Tensor, y: Tensor) -> Tensor:
+        return (raw.exp() - y) * ((1 - self.power) * raw).exp()
+
+    def hessian(self, raw: Tensor, y: Tensor) -> Tensor:
+        return ((2 - self.power) * raw.exp() + (self.power - 1) * y) * ((1 - self.power) * raw).exp()
+
+
+class GammaLoss(TweedieLoss):
+    metric = "gamma deviance"
+    needs = "targets above 0"
+
+    def __call__(self, raw: Tensor, y: Tensor) -> Tensor:
+        return y * (-raw).exp() + raw - y.log() - 1
+
+    def accepts(self, y: np.ndarray) -> np.ndarray:
+        return y > 0
+
+
+def log_link_loss(power: float) -> PoissonLoss:
+    return PoissonLoss() if power == POISSON else GammaLoss(power) if power == GAMMA else TweedieLoss(power)

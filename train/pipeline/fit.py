@@ -12,7 +12,9 @@ from growboost.train.core.run import Run
 from growboost.train.core.settings import Fit, Settings
 from growboost.train.data.prepare import Prepared, Timeline
 from growboost.train.data.recency import favouring_recent, without_raw_time
+from growboost.train.ensemble.amounts import settle_amounts
 from growboost.train.ensemble.scoring import score_rows
+from growboost.train.features.exposure import as_rates, exposures
 from growboost.train.pipeline.kinds import fit_members
 from growboost.train.pipeline.parameters import settings_as_json
 from growboost.train.pipeline.probe import make_probe
@@ -45,6 +47,8 @@ def fit_model(prepared: Prepared, settings: Settings, run: Run) -> Model:
         if timeline.column in trial.problem.schema.left_out:
             training = replace(training, fingerprint=timeline.timeless_fingerprint)
     schema, members = trial.problem.schema, trial.fit.members
+    if not timeline and len(prepared.whole.train) > len(prepared.problem.train):
+        members = settle_amounts(members, as_rates(prepared.whole), settings)  # The total includes the held-out rows.
     training = replace(training, settings=settings_as_json(settings), validation=trial.figures)
     return Model(schema, members, make_probe(schema, members), training)
 
@@ -55,7 +59,15 @@ def _attempt(problem: Problem, settings: Settings, run: Run, baseline: tuple[flo
         return _Trial(problem, fit, {})
     scores = score_rows(fit.members, schema, rows, settings.forest_jobs())
     measured = figures(
-        schema.task, rows.y, scores, weight=rows.weight, group=rows.group, baseline=baseline, quantiles=schema.quantiles
+        schema.task,
+        rows.y,
+        scores,
+        weight=rows.weight,
+        group=rows.group,
+        baseline=baseline,
+        quantiles=schema.quantiles,
+        exposure=exposures(rows, schema),
+        power=schema.tweedie_power,
     )
     return _Trial(problem, fit, measured, *settings.validation_error(fit, measured))
 

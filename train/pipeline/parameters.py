@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from growboost.models import InputError
+from growboost.train.core.constraints import POWERS
 from growboost.train.core.settings import Settings
 from growboost.train.pipeline.kinds import SETTINGS
 
-_FOREST_LOSSES = {"squared_error": "LS", "absolute_error": "Abs", "log_loss": "Log"}
+_FOREST_LOSSES = {"squared_error": "LS", "absolute_error": "Abs", "log_loss": "Log"} | {name: name for name in POWERS}
 _WORDS = {"true": True, "false": False, "none": None}
 
 

@@ -24,6 +24,10 @@ def make_probe(schema: Schema, members: tuple[Member, ...]) -> Probe:
     numeric = np.empty((N_ROWS, len(schema.numeric)))
     for index, column in enumerate(schema.numeric):
         numeric[:, index] = _numbers(np.concatenate([[float(column.typical)], *edges[index]]), rng)
+    if schema.exposure_index is not None:
+        numeric[:, schema.exposure_index] = float(schema.numeric[schema.exposure_index].typical) * rng.uniform(
+            0, 2, N_ROWS
+        )
     texts = [_texts(column, rng) for column in schema.categorical]
     features = pl.DataFrame(dict(zip((column.name for column in schema.columns), [*numeric.T, *texts], strict=True)))
     categorical = tuple(tuple(column[row] for column in texts) for row in range(N_ROWS))

@@ -48,8 +48,8 @@ def allocate_bytes(shape: tuple[int, int]) -> np.ndarray:
     return np.asarray(allocate(shape, np.uint8))
 
 
-def arrange(columns: np.ndarray, bins: list[Bins]) -> Binned:
-    """Lay the training rows' `columns` out for building histograms."""
+def arrange(columns: np.ndarray, bins: list[Bins], directions: list[int]) -> Binned:
+    """Lay the training rows' `columns` out for building histograms. Those past the end of `directions` are free."""
     n_features, n_rows = columns.shape
     offsets = np.cumsum([0, *(1 + len(own.low) for own in bins)], dtype=np.int64)
     counts = [np.bincount(column) for column in columns]
@@ -83,4 +83,5 @@ def arrange(columns: np.ndarray, bins: list[Bins]) -> Binned:
         sparse_starts=starts,
         sparse_cells=cells,
         unlisted=np.where(is_sparse, offsets[:-1] + commonest, -1),
+        directions=np.pad(np.array(directions, np.int8), (0, n_features - len(directions))),
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from growboost.train.core.folds import blocks
 from growboost.train.core.problem import Problem
 
 _MAX_INDICATORS = 32
@@ -14,6 +15,8 @@ _N_FOLDS = 8
 _PRIOR_ROWS = 10.0  # A level's mean is pulled towards the overall mean, as by this many rows.
 _ROWS_A_LEVEL = 200  # With fewer rows than this for each level, a row's own target would show in its level's mean.
 _MAX_PLAIN_LEVELS = 255
+_RARE_ROWS = 3  # A level of so few rows looks to training as an unseen one will,
+_TEACHING_ROWS = 100  # and this many such rows teach what that means.
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,23 +41,24 @@ class CategoryCoder:
         train, n_classes, random = problem.train, len(problem.schema.classes), np.random.default_rng(seed)
         self.y = train.y[:, 0]
         self.weight = np.ones(len(train)) if train.weight is None else train.weight / train.weight.mean()
-        self.folds = random.integers(_N_FOLDS, size=len(train), dtype=np.uint8)
+        block = blocks(train)  # A row's copies would give its target away from another fold.
+        self.n_blocks = int(block.max()) + 1
+        self.folds = random.integers(_N_FOLDS, size=self.n_blocks, dtype=np.uint8)[block]
         self.n_indicators = min(_MAX_INDICATORS, max(3, _ALL_INDICATORS // max(1, len(problem.schema.categorical))))
         # Each row holds the number that one statistic averages for each class.
         self.class_values = np.eye(n_classes) if n_classes <= _MAX_STATISTICS else _random_halves(n_classes, random)
 
-    def channels(self, codes: np.ndarray, n_codes: int) -> Iterator[Channel]:
+    def channels(self, codes: np.ndarray, counts: np.ndarray) -> Iterator[Channel]:
         """Yield the channels of one column, from the training rows' codes. A code with no rows gets all zeros."""
-        counts = np.bincount(codes, minlength=n_codes)
-        n_seen = int(np.count_nonzero(counts))
+        n_codes, n_seen = len(counts), int(np.count_nonzero(counts))
         commonest = np.argsort(-counts, kind="stable")[: min(n_seen, self.n_indicators)]
         if n_seen > self.n_indicators:
             commonest = commonest[counts[commonest] >= _ROWS_A_LEVEL]
-            yield Channel.of(counts)
+            yield Channel.of(np.append(0, counts[1:]))  # Code 0 gathers the texts that are too rare to be levels.
         for code in commonest[1:] if n_seen == 2 else commonest:
             yield Channel.of(np.arange(n_codes) == code)
         if n_seen > 3:
-            yield from self._means(codes, n_codes, n_seen > min(_MAX_PLAIN_LEVELS, len(codes) / _ROWS_A_LEVEL))
+            yield from self._means(codes, n_codes, n_seen > min(_MAX_PLAIN_LEVELS, self.n_blocks / _ROWS_A_LEVEL))
 
     def _means(self, codes: np.ndarray, n_codes: int, out_of_fold: bool) -> Iterator[Channel]:
         cells = codes.astype(np.int64) * _N_FOLDS + self.folds
@@ -66,6 +70,11 @@ class CategoryCoder:
             sums = np.bincount(cells, centred / (centred.std() or 1.0), masses.size).reshape(masses.shape)
             total = sums.sum(axis=1, keepdims=True)
             yield Channel.of((total / mass)[:, 0], (total - sums) / (mass - masses) if out_of_fold else None)
+
+
+def teaches_unseen(counts: np.ndarray) -> bool:
+    """Whether a column with these counts of its codes has rare texts enough to learn an unseen one from."""
+    return bool(counts[0] + counts[1:][counts[1:] <= _RARE_ROWS].sum() >= _TEACHING_ROWS)
 
 
 def _random_halves(n_classes: int, random: np.random.Generator) -> np.ndarray:

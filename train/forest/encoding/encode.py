@@ -10,7 +10,7 @@ from growboost.models import Category, Encoder, Schema
 from growboost.train.core.problem import Problem, Rows
 from growboost.train.features.raw import category_codes, list_numbers, number_values
 from growboost.train.forest.encoding.bins import Bins, allocate_bytes, arrange, choose_bins
-from growboost.train.forest.encoding.categories import CategoryCoder
+from growboost.train.forest.encoding.categories import CategoryCoder, teaches_unseen
 from growboost.train.forest.kernels.layout import MAX_BINS, Binned
 
 _BIN_SAMPLE = 200_000
@@ -20,11 +20,12 @@ _FEWEST_BINS = 31  # unless that would leave a feature fewer bins than this.
 
 @dataclass(frozen=True, eq=False)
 class Encoded:
-    """`valid` is (n_channels, n_valid) uint8."""
+    """`valid` is (n_channels, n_valid) uint8. `unseen` marks, by category, the codes that training cannot learn."""
 
     encoder: Encoder
     train: Binned
     valid: np.ndarray | None
+    unseen: dict[int, np.ndarray]
 
 
 def channels(encoder: Encoder, schema: Schema, features: pl.DataFrame) -> Iterator[np.ndarray]:
@@ -42,10 +43,13 @@ def encode(problem: Problem, seed: int, coarse: bool) -> Encoded:
     max_bins = min(max(_COARSE_CELLS // len(schema.columns), _FEWEST_BINS), MAX_BINS) if coarse else MAX_BINS
     numbers = Encoder(tuple(list_numbers(problem)), ())
     bins = _number_bins(numbers, problem, max_bins)
-    categories, tables = [], []
+    categories, tables, unseen = [], [], {}
     coder, every = CategoryCoder(problem, seed), slice(None, None, 1 + len(train) // _BIN_SAMPLE)
     for index, (levels, codes) in enumerate(_read_codes(problem)):
-        own = list(coder.channels(codes, 1 + len(levels)))
+        counts = np.bincount(codes, minlength=1 + len(levels))
+        own = list(coder.channels(codes, counts))
+        if not teaches_unseen(counts):
+            unseen[index] = np.append(True, counts[1:] == 0)
         categories.append(Category(index, levels, np.column_stack([channel.by_code for channel in own])))
         for channel in own:
             sample = channel.for_training[codes[every], coder.folds[every]]
@@ -56,7 +60,8 @@ def encode(problem: Problem, seed: int, coarse: bool) -> Encoded:
     for column, (codes, table) in zip(columns[len(numbers.numbers) :], tables, strict=True):
         column[:] = table[codes, coder.folds]
     encoder = Encoder(numbers.numbers, tuple(categories))
-    return Encoded(encoder, arrange(columns, bins), _bin_rows(encoder, schema, valid, bins) if valid else None)
+    binned = arrange(columns, bins, [schema.raw_direction(schema.numeric[number.column]) for number in numbers.numbers])
+    return Encoded(encoder, binned, _bin_rows(encoder, schema, valid, bins) if valid else None, unseen)
 
 
 def _bin_rows(encoder: Encoder, schema: Schema, rows: Rows, bins: list[Bins]) -> np.ndarray:

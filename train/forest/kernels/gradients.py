@@ -26,7 +26,7 @@ from growboost.train.forest.kernels.routing import partition
 def take_slopes(targets: Targets, work: Workspace, rules: Rules) -> None:
     """Differentiate the loss at every row, and list every row in `work.spare`."""
     for row in range(len(targets.y)):
-        gradient, hessian = losses.derivatives(rules.loss, targets.y[row], targets.misfit[row])
+        gradient, hessian = losses.derivatives(rules.loss, rules.power, targets.y[row], targets.misfit[row])
         weight = targets.weight[row]
         work.slopes[row, GRADIENT], work.slopes[row, HESSIAN] = weight * gradient, weight * hessian
         work.slopes[row, COUNT] = weight > 0
@@ -134,6 +134,6 @@ def _move_rows(targets: Targets, slopes: np.ndarray, rules: Rules, leaf: Any, or
         if quadratic:
             slopes[row, GRADIENT] -= step * slopes[row, HESSIAN]
         else:
-            gradient, hessian = losses.derivatives(rules.loss, y[row], misfit[row])
+            gradient, hessian = losses.derivatives(rules.loss, rules.power, y[row], misfit[row])
             slopes[row, GRADIENT], slopes[row, HESSIAN] = weight[row] * gradient, weight[row] * hessian
     leaf.owed = 0.0

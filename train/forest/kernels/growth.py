@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from growboost.train.forest.kernels import histogram
+from growboost.train.forest.kernels import histogram, monotone
 from growboost.train.forest.kernels.compiler import entry, inner
 from growboost.train.forest.kernels.gradients import apply_split, fill_slot, free_slot, move_all_rows, take_slopes
 from growboost.train.forest.kernels.layout import MAX_TREE_NODES, PLAIN, Binned, Rules, Targets, Workspace
@@ -116,9 +116,16 @@ def _add_children(
     for later in range(number + 1, n_trees + 1):
         starts[later] += 2
     parent = nodes[starts[number] + leaf]
+    tree = nodes[starts[number] : starts[number + 1]]
+    if rules.monotone:  # Other leaves may have moved since this one was searched.
+        low, high = monotone.limits(tree, leaf)
+        parent.step_left = monotone.clip(parent.step_left, low - parent.weight, high - parent.weight)
+        parent.step_right = monotone.clip(parent.step_right, low - parent.weight, high - parent.weight)
     parent.left = end - starts[number]
     for child, step in ((nodes[end], parent.step_left), (nodes[end + 1], parent.step_right)):
         _reset(child, leaf, born)
         child.cost, child.weight = parent.cost * rules.reg_depth, parent.weight + step
         if rules.anchored:
             child.anchor, child.settled = parent.anchor, parent.settled
+    for index in range(parent.left, parent.left + 2 * rules.monotone):
+        monotone.note_weight(tree, index)

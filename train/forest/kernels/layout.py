@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-LS, LOG, EXPO, ABS = range(4)
-LOSSES = {"LS": LS, "Log": LOG, "Expo": EXPO, "Abs": ABS}
+LS, LOG, EXPO, ABS, TWEEDIE = range(5)
+LOSSES = {"LS": LS, "Log": LOG, "Expo": EXPO, "Abs": ABS, "tweedie": TWEEDIE}
 PLAIN, OPT, SIB = range(3)
 ALGORITHMS = {"RGF": PLAIN, "RGF_Opt": OPT, "RGF_Sib": SIB}
 
@@ -24,6 +24,8 @@ NODE = np.dtype(
         ("weight", np.float64),
         ("settled", np.float64),  # The weight after the last refit.
         ("anchor", np.float64),  # The weight that the penalty pulls towards.
+        ("lightest", np.float64),  # The range of the weights of the leaves below; kept only in a monotone forest.
+        ("heaviest", np.float64),
         # A node's split; for a leaf, the best one on offer.
         ("feature", np.int32),
         ("bin", np.int32),  # The last bin that goes left.
@@ -32,6 +34,7 @@ NODE = np.dtype(
         ("step_left", np.float64),
         ("step_right", np.float64),
         ("gap_left", np.bool_),
+        ("direction", np.int8),  # 1 if the right side must be the heavier, -1 if the left, 0 if either may.
         # What the search knows of a leaf.
         ("searched", np.bool_),
         ("slot", np.int32),  # Its histogram's place in the pool; 0 if it has none.
@@ -46,6 +49,8 @@ NODE = np.dtype(
 class Rules(NamedTuple):
     """One forest's parameters. Both penalties are already multiplied by the rows' total weight.
 
+    power:          that of the Tweedie loss
+    monotone:       whether any feature has a direction
     anchored:       grow each tree on the loss's second-order expansion at its start, and anchor the leaves
     search_rate:    the share of a split's steps that reaches the scores, and the anchors
     new_tree_ratio: what a new tree's gain counts for, against that of a further leaf
@@ -54,6 +59,8 @@ class Rules(NamedTuple):
     """
 
     loss: int
+    power: float
+    monotone: bool
     algorithm: int
     refit_penalty: float
     search_penalty: float
@@ -84,6 +91,7 @@ class Binned(NamedTuple):
     sparse_starts: (n_rows + 1,) int64; row i is in the cells sparse_cells[sparse_starts[i]:sparse_starts[i + 1]]
     sparse_cells:  (n_entries,) uint32
     unlisted:      (n_features,) int64, the cell that a sparse feature does not list; -1 for a dense one
+    directions:    (n_features,) int8, 1 if the score must rise with the feature, -1 if it must fall, else 0
     """
 
     columns: np.ndarray
@@ -95,6 +103,7 @@ class Binned(NamedTuple):
     sparse_starts: np.ndarray
     sparse_cells: np.ndarray
     unlisted: np.ndarray
+    directions: np.ndarray
 
 
 class Leaves(NamedTuple):
@@ -116,8 +125,8 @@ class Leaves(NamedTuple):
 class Targets(NamedTuple):
     """Each training row's label, weight and misfit, all (n_rows,) float64.
 
-    The misfit stands in for the score p: it is `y - p` for LS and Abs, and `exp(-y * p)` for Log and Expo, so that
-    moving a leaf takes one addition or multiplication a row, and no exponential.
+    The misfit stands in for the score p: it is `y - p` for LS and Abs, `exp(-y * p)` for Log and Expo, and `exp(p)` for
+    Tweedie, so that moving a leaf takes one addition or multiplication a row, and no exponential.
     """
 
     y: np.ndarray

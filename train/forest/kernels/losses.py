@@ -1,9 +1,9 @@
-"""The four losses, in terms of a row's misfit (see `Targets`)."""
+"""The losses, in terms of a row's misfit (see `Targets`)."""
 
 import math
 
 from growboost.train.forest.kernels.compiler import inner
-from growboost.train.forest.kernels.layout import ABS, EXPO, LOG, LS
+from growboost.train.forest.kernels.layout import ABS, EXPO, LOG, LS, TWEEDIE
 
 MAX_EXPONENT = 500.0
 _MAX_MISFIT = math.exp(MAX_EXPONENT)
@@ -11,11 +11,11 @@ _MAX_MISFIT = math.exp(MAX_EXPONENT)
 
 @inner
 def _is_exponential(loss: int) -> bool:
-    return (loss == LOG) | (loss == EXPO)
+    return (loss == LOG) | (loss == EXPO) | (loss == TWEEDIE)
 
 
 @inner
-def derivatives(loss: int, y: float, misfit: float) -> tuple[float, float]:
+def derivatives(loss: int, power: float, y: float, misfit: float) -> tuple[float, float]:
     """Return the loss's negative slope and its curvature in the score."""
     if loss == LS:
         return misfit, 1.0
@@ -25,9 +25,20 @@ def derivatives(loss: int, y: float, misfit: float) -> tuple[float, float]:
         misfit = _MAX_MISFIT
     if loss == EXPO:
         return y * misfit, misfit
+    if loss == TWEEDIE:
+        return _tweedie_derivatives(power, y, misfit)
     right = 1.0 / (1.0 + misfit)
     wrong = misfit * right
     return y * wrong, wrong * right
+
+
+@inner
+def _tweedie_derivatives(power: float, y: float, mean: float) -> tuple[float, float]:
+    """The usual powers are spared the general one, which takes several times as long."""
+    if power == 1:
+        return y - mean, mean
+    scale = 1 / mean if power == 2 else 1 / math.sqrt(mean) if power == 1.5 else mean ** (1 - power)
+    return (y - mean) * scale, ((power - 1) * y + (2 - power) * mean) * scale
 
 
 @inner
@@ -42,7 +53,7 @@ def effects(loss: int, step: float) -> tuple[float, float]:
     if not _is_exponential(loss):
         return step, step
     factor = math.exp(min(max(step, -MAX_EXPONENT), MAX_EXPONENT))
-    return factor, 1.0 / factor
+    return factor, factor if loss == TWEEDIE else 1.0 / factor
 
 
 @inner

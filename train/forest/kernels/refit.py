@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
-from growboost.train.forest.kernels import losses, penalty
+from growboost.train.forest.kernels import losses, monotone, penalty
 from growboost.train.forest.kernels.compiler import add_sums, entry, inner, threaded
 from growboost.train.forest.kernels.layout import GRADIENT, HESSIAN, LS, PLAIN, Leaves, Rules, Targets
 from growboost.train.forest.kernels.leaves import unpack
@@ -28,6 +28,7 @@ class _Sweep(NamedTuple):
     """
 
     loss: int
+    power: float
     y: np.ndarray
     weight: np.ndarray
     misfit: np.ndarray
@@ -59,7 +60,7 @@ def refit(
     sums, effects = np.empty((n_blocks, largest * _LANES, 4)), np.empty((largest, 2))
     for leaf in range(largest):
         effects[leaf, 0], effects[leaf, 1] = losses.effects(rules.loss, 0.0)
-    (y, weight, misfit), (words, firsts, bits) = targets, leaves
+    loss, power, (y, weight, misfit), (words, firsts, bits) = rules.loss, rules.power, targets, leaves
     moved, ordinals = np.zeros(len(y), np.uint16), np.empty(len(y), np.uint16)
 
     for _ in range(rules.n_iter):
@@ -68,7 +69,7 @@ def refit(
             tree = nodes[starts[number] : starts[number + 1]]
             n_leaves = (len(tree) + 1) // 2
             sweep = _Sweep(
-                rules.loss, y, weight, misfit, words, firsts, bits, number, n_leaves, moved, ordinals, effects, sums
+                loss, power, y, weight, misfit, words, firsts, bits, number, n_leaves, moved, ordinals, effects, sums
             )
             if rules.threaded and n_blocks > 1:
                 _sweep_at_once(sweep)
@@ -82,7 +83,7 @@ def refit(
 @inner
 def _sweep(sweep: _Sweep, block: int) -> None:
     """For one block of rows, apply the `effects` of the `moved` leaves, then sum the derivatives by leaf."""
-    loss, y, weight, misfit, words, starts, bits, number, n_leaves, moved, ordinals, effects, sums = sweep
+    loss, power, y, weight, misfit, words, starts, bits, number, n_leaves, moved, ordinals, effects, sums = sweep
     own = sums[block]
     for index in range(n_leaves * _LANES):
         own[index, GRADIENT] = own[index, HESSIAN] = 0.0
@@ -95,7 +96,7 @@ def _sweep(sweep: _Sweep, block: int) -> None:
         return
     for row in range(first, last):
         misfit[row] = losses.move(loss, misfit[row], effects[moved[row], np.uint8(y[row] > 0)])
-        gradient, hessian = losses.derivatives(loss, y[row], misfit[row])
+        gradient, hessian = losses.derivatives(loss, power, y[row], misfit[row])
         add_sums(own, _lane(ordinals[row], row), weight[row] * gradient, weight[row] * hessian, 0.0)
 
 
@@ -119,6 +120,9 @@ def _step_leaves(
     if rules.algorithm != PLAIN:
         penalty.fill_weights(tree, now)
         penalty.increments(tree, rules, np.int64(-1), now)
+    for leaf in range(len(tree) if rules.monotone else 0):
+        if not tree[leaf].left:
+            monotone.note_weight(tree, leaf)
     ordinal = 0
     for leaf in range(len(tree)):
         node, step = tree[leaf], 0.0
@@ -138,7 +142,13 @@ def _step_leaves(
             stiffness = hessian + rules.refit_penalty * curvature
             step = rules.learning_rate * (gradient - rules.refit_penalty * slope) / (stiffness if stiffness else 1.0)
             step = losses.clip_step(rules.loss, step)
-            node.weight += step
+            if rules.monotone:
+                before, (low, high) = node.weight, monotone.limits(tree, leaf)
+                node.weight = monotone.clip(before + step, low, high)
+                step = node.weight - before
+                monotone.note_weight(tree, leaf)
+            else:
+                node.weight += step
             if rules.algorithm != PLAIN:
                 for other in range(len(tree)):
                     now[other] += step * unit[other]

@@ -5,6 +5,7 @@ import numpy as np
 from growboost.train.forest.kernels.compiler import inner
 from growboost.train.forest.kernels.histogram import total
 from growboost.train.forest.kernels.layout import COUNT, GRADIENT, HESSIAN, Binned, Rules
+from growboost.train.forest.kernels.monotone import clip, limits
 from growboost.train.forest.kernels.penalty import split_penalty
 
 
@@ -30,6 +31,8 @@ def find_split(binned: Binned, histogram: np.ndarray, tree: np.ndarray, leaf: in
     pulls, stiffnesses = gradient - 2 * slope, hessian + 2 * curvature
     best, best_cell = fixed, np.int64(-1)
     feature_share = rules.feature_share
+    low, high = limits(tree, leaf) if rules.monotone else (-np.inf, np.inf)
+    low, high = low - node.weight, high - node.weight
 
     while True:
         for feature in range(len(offsets) - 1):
@@ -55,11 +58,21 @@ def find_split(binned: Binned, histogram: np.ndarray, tree: np.ndarray, leaf: in
                     below = stiffness * other_stiffness
                     if above <= best * below or histogram[cell, COUNT] == 0 or min(stiffness, other_stiffness) <= 0:
                         continue
-                    if above / below > best:
-                        best, best_cell = above / below, np.int64(cell)
-                        node.feature = feature
+                    gain, left, right, direction = above / below, pull / stiffness, other_pull / other_stiffness, 0
+                    if rules.monotone:
+                        # A gap is outside the order, so a split that parts only the gaps from the rest is free.
+                        if gap_left or n_left + histogram[gaps, COUNT] < count:
+                            direction = binned.directions[feature]
+                        left, right = clip(left, low, high), clip(right, low, high)
+                        if direction * (right - left) < 0:
+                            continue
+                        gain = left * (2 * pull - stiffness * left - cross * right)
+                        gain += right * (2 * other_pull - other_stiffness * right)
+                    if gain > best:
+                        best, best_cell = gain, np.int64(cell)
+                        node.feature, node.direction = feature, direction
                         node.gap_left = gap_left == 1 if has_gaps else 2 * n_left >= count
-                        node.step_left, node.step_right = pull / stiffness, other_pull / other_stiffness
+                        node.step_left, node.step_right = left, right
         if best_cell >= 0 or leaf > 0 or feature_share == 1:
             break
         feature_share = 1.0  # An unlucky draw at a root must not end the forest.

@@ -9,11 +9,12 @@ import numpy as np
 import polars as pl
 
 from growboost.models import InputError, Schema
+from growboost.train.core.constraints import POWERS
 from growboost.train.core.settings import Range, Settings, option
 from growboost.train.grownet.config.recipe import Recipe, preset_recipe
 
 Auto = Literal["auto"]
-REGRESSION_LOSSES = ("squared_error", "absolute_error", "huber", "poisson", "quantile")
+REGRESSION_LOSSES = ("squared_error", "absolute_error", "huber", *POWERS, "quantile")
 LOSSES = (*REGRESSION_LOSSES, "log_loss", "pairwise", "i_divergence", "lambdarank", "softmax")
 DEFAULT_QUANTILES = (0.1, 0.5, 0.9)
 _SWITCH = (True, False)

@@ -16,6 +16,7 @@ MAX_ROUGHNESS = 45.0
 HEIGHT_POWER = 1.2
 LINE_HEIGHT = 0.5
 MAX_SIGNALS = 8
+GAP_PARAMETER = 2  # The gap's place in a curve's basis. Every other function in it rises.
 
 
 def target_signals(problem: Problem) -> np.ndarray:

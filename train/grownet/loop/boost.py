@@ -13,6 +13,7 @@ from growboost.train.grownet.loop.descent import Descent
 from growboost.train.grownet.loop.optimiser import OptimiserState
 from growboost.train.grownet.loop.state import State
 from growboost.train.grownet.loop.steps import Correction, Growth, Setup
+from growboost.train.grownet.network.monotone import start_inside
 from growboost.train.grownet.network.weights import Shape, Weights, new_learner
 
 
@@ -26,7 +27,7 @@ def empty_ensemble(setup: Setup, constant: Tensor, seed: int) -> OptimiserState:
     weights = Weights.zeros(shape, torch.device("cpu"))
     weights.constant.copy_(constant)
     embedding.initialise(weights, _generator(seed, 0))
-    return OptimiserState.starting_at(weights.copy(setup.device))
+    return OptimiserState.starting_at(start_inside(weights, embedding).copy(setup.device))
 
 
 def run_stage(
@@ -37,10 +38,13 @@ def run_stage(
     descent = Descent(source, np.random.default_rng([seed, plan.stage, distributed.rank()]), recipe.subsample)
     if shape.n_learners < plan.n_learners:
         weights = new_learner(shape, recipe.stacking, recipe.boost_rate, _generator(seed, plan.stage))
-        learner = OptimiserState.starting_at(weights.copy(setup.device))
+        learner = OptimiserState.starting_at(start_inside(weights, setup.embedding).copy(setup.device))
         descent.run(Growth(setup, ensemble.values, learner), plan.growth, advance)
         ensemble = ensemble.followed_by(learner.values)
-    descent.run(Correction(setup, ensemble, state.unexplained), plan.correction, advance)
+    correction = Correction(setup, ensemble, state.unexplained)
+    descent.run(correction, plan.correction, advance)
+    if correction.box:
+        correction.box.clamp_(ensemble.average)
     return ensemble
 
 

@@ -15,6 +15,7 @@ from growboost.train.grownet.loop.optimiser import Optimiser, OptimiserState
 from growboost.train.grownet.network.embedding import Embedding
 from growboost.train.grownet.network.factory import make_learners
 from growboost.train.grownet.network.learners import Learners
+from growboost.train.grownet.network.monotone import box_for
 from growboost.train.grownet.network.weights import Weights
 from growboost.train.losses import Loss
 
@@ -54,7 +55,8 @@ class Step(ABC):
     def __init__(self, setup: Setup, trained: OptimiserState, pace: Pace, averaging: float) -> None:
         self.setup, self.weights = setup, trained.values
         self.learners = setup.learners(trained.values)
-        self.optimiser = Optimiser(trained, pace, averaging, setup.kernels)
+        self.box = box_for(trained.values, setup.embedding)
+        self.optimiser = Optimiser(trained, pace, averaging, setup.kernels, self.box)
         self.row_share = setup.table_share / setup.batch_size
 
     @abstractmethod

@@ -17,7 +17,14 @@ from growboost.models.derived import coded_levels
 from growboost.train.core.problem import Problem
 from growboost.train.features.raw import category_codes, list_numbers, number_values
 from growboost.train.grownet.config.recipe import Recipe
-from growboost.train.grownet.encoding.basis import curve_basis, level_height, slot_positions, target_signals, trend
+from growboost.train.grownet.encoding.basis import (
+    GAP_PARAMETER,
+    curve_basis,
+    level_height,
+    slot_positions,
+    target_signals,
+    trend,
+)
 from growboost.train.grownet.encoding.knots import curve_positions, place_knots
 from growboost.train.grownet.kernels import LANES
 from growboost.train.grownet.network.weights import Weights
@@ -58,6 +65,26 @@ class Embedding:
         self.kernels, self.n_bags = kernels, recipe.n_bags
         self._features = [feature for _, feature in [*numbers, *categories]]
         self._lay_out(recipe.d_embedding, device)
+        schema = problem.schema
+        self._directions = [schema.raw_direction(schema.numeric[number.column]) for number in self.blank.numbers]
+        self._directions += [0] * len(categories)
+
+    def directions(self) -> Tensor:
+        """For each channel and the padding: 1 if the raw score must rise with it, -1 if it must fall, else 0."""
+        signs = [
+            sign * (channel == 0 or feature.values is None)  # A fixed feature's second channel only marks its gaps.
+            for sign, feature in zip(self._directions, self._features, strict=True)
+            for channel in range(feature.width)
+        ]
+        return torch.tensor(signs + [0] * self.n_padding)
+
+    def rising_parameters(self) -> Tensor:
+        """Mark the curves' parameters that must be 0 or more, for every constrained column's channels to rise."""
+        pairs = zip(self._directions, self._features, strict=True)
+        rising = torch.zeros(self._curve_shape, dtype=torch.bool)
+        rising[torch.tensor([sign != 0 for sign, feature in pairs if feature.basis is not None])] = True
+        rising[..., GAP_PARAMETER] = False
+        return rising.flatten()
 
     def droppable(self) -> list[bool]:
         """Which features training may show as gaps or unknown, to regularise and to teach that slot its meaning."""
