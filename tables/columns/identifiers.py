@@ -19,6 +19,7 @@ MIN_CODES = 40  # With fewer distinct numbers, each can have a bin or a knot to 
 _MOST_CLASSES = 8
 _MOST_WEIGHT = 20  # No one number outweighs this many rows.
 _SIGNIFICANT = 3.5  # Standard errors.
+_LONG = 10_000
 _ID_NAME = re.compile(r"(?i:(?:.*[ _.-])?id|unnamed[_: ]+\d+|__index_level_\d+__)|.*[a-z]I[dD]")
 
 
@@ -102,7 +103,8 @@ def _are_codes(values: np.ndarray, y: np.ndarray) -> bool:
         pairs = np.minimum(np.minimum(counts[lag:], counts[:-lag]), _MOST_WEIGHT)
         return float(np.average((means[lag:] * means[:-lag]).sum(axis=1), weights=pairs) / same)
 
-    if not same > _SIGNIFICANT * error:
+    # Short numbers, such as ages, are far more often amounts, and take more evidence.
+    if not same > _SIGNIFICANT * error * (1 if np.median(distinct) >= _LONG else 2):
         return False
     chance, step = len(distinct) ** -0.5, max(1, len(distinct) // 200)
     has_pattern = max(map(shared, range(1, 8))) > 0.4 + chance
@@ -113,9 +115,9 @@ def _are_codes(values: np.ndarray, y: np.ndarray) -> bool:
 def _could_be_codes(distinct: np.ndarray, counts: np.ndarray) -> bool:
     """Codes repeat, and are long or evenly spread. Amounts are often round, mostly zero, or crowded at the low end."""
     spread = np.quantile(distinct, np.linspace(0.05, 0.95, 5))
-    is_even = np.abs(spread - np.linspace(spread[0], spread[-1], 5)).max() < 0.1 * (spread[-1] - spread[0])
-    do_repeat = 2 * np.sum(counts == 1) <= counts.sum() and counts.max() < 0.8 * counts.sum()
-    return bool(do_repeat and spread[0] >= 0 and np.mean(distinct % 5 == 0) < 0.5 and (is_even or spread[2] >= 10_000))
+    is_even = np.abs(spread - np.linspace(spread[0], spread[-1], 5)).max() < 0.15 * (spread[-1] - spread[0])
+    do_repeat = 4 * np.sum(counts == 1) <= counts.sum() and counts.max() < 0.8 * counts.sum()
+    return bool(do_repeat and spread[0] >= 0 and np.mean(distinct % 5 == 0) < 0.5 and (is_even or spread[2] >= _LONG))
 
 
 def _standardised(y: np.ndarray) -> np.ndarray:

@@ -139,9 +139,7 @@ class BlockParser:
 
     def _refusal(self, block: bytes, row: int, fault: str, cure: str) -> InputError:
         if b'\\"' in block:
-            cure = (
-                """a quote in a field must be doubled, not follow a backslash: use Spark's .option("escape", '"')"""
-            )
+            cure = """a quote in a field must be doubled, not follow a backslash: use Spark's .option("escape", '"')"""
         return InputError(f"Row {row} of {self.file.path} has {fault}; {cure}.")
 
 
