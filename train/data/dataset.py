@@ -103,7 +103,7 @@ def _with_columns(schema: Schema, sampled_chunk: SampledChunk, roles: Roles, lab
     target = None if schema.task == "ranking" else read_labels(labels, schema.targets[0])[sampled_chunk.position - 1]
     taken = {*roles.label_names, *roles.drop}
     names = [name for name in sampled_chunk.table.columns if name not in taken]
-    amounts = [*dict(roles.monotone), *filter(None, [roles.exposure])]
+    amounts = [*dict(roles.monotone), *filter(None, [roles.exposure]), *{roles.time} - {"auto", "none"}]
     numeric, categorical, left_out = infer_columns(
         sampled_chunk, names, categorical=roles.categorical, amounts=amounts, target=target
     )

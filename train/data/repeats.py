@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 
 from growboost.models import Schema
-from growboost.models.schema import LeftOut
 from growboost.tables import Chunk
 from growboost.tables.columns.conform import is_flat
 from growboost.train.core.problem import Sample
@@ -36,7 +35,7 @@ def repeating_id(schema: Schema, sample: Sample, sampled_chunk: Chunk, labelled:
     y = sample.y[:, 0]
     y = (y == np.bincount(y.astype(np.int64)).argmax()).astype(np.float64) if schema.classes else y
     columns = [sample.features[column.name] for column in schema.columns if column.type in ("number", "category")]
-    unread = (sampled_chunk.frame[name] for name, cause in schema.left_out.items() if cause != LeftOut.CONSTANT)
+    unread = (sampled_chunk.frame[name] for name in schema.left_out)
     columns += [values.filter(labelled) for values in unread if is_flat(values) and not values.dtype.is_temporal()]
     once = slice(None) if sample.unit is None else np.unique(sample.unit, return_index=True)[1]  # Copies aside.
     shares = [_own_share(values[once], y[once]) for values in columns]

@@ -9,10 +9,11 @@ from growboost.models import Schema
 from growboost.train.core.folds import blocks, dense, joined
 from growboost.train.core.problem import Rows, Sample
 
-BY_CHANCE = 0.1  # Equal rows are copies if independent columns would give less than this share of the repeats.
+BY_CHANCE = 0.1  # Equal rows are copies if independent columns would give under this share of their repeats.
 FRACTION_CHANCE = 0.01  # How much less likely a measurement is to recur than a code or a count that no other row has.
 AGREEMENT_ODDS = 2  # Copies agree on their target at no less than this many times the odds of any two rows.
 CROWDED = 10  # Rows to each distinct one, beyond which a single disagreement shows that the table has few values.
+FEWEST_DISTINCT, FEWEST_DISTINCT_IF_CROWDED = 20, 100  # Fewer distinct rows show that too.
 LARGEST_CHAIN = 0.25  # The share of the rows that copies may tie together by linking entities or queries.
 
 
@@ -41,17 +42,17 @@ def _copies(rows: Rows, hashes: np.ndarray, sample: Sample, schema: Schema) -> n
     # Parting the classes of equal features would train on one class of them and test on the other.
     equal = alike if schema.classes else codes(alike * len(rows) + targets)
     first, sizes = pl.Series(equal).arg_unique().to_numpy().astype(np.int64), np.bincount(equal)
-    repeated = sizes > 1
-    if not repeated.any():
+    repeated, is_crowded = sizes > 1, CROWDED * len(sizes) < len(rows)
+    if not repeated.any() or len(sizes) < (FEWEST_DISTINCT_IF_CROWDED if is_crowded else FEWEST_DISTINCT):
         return None
     in_sample = np.bincount(equal[np.searchsorted(rows.position, sample.position)], minlength=len(sizes))
     expected = len(rows) * _chance(rows.take(first[repeated]), in_sample[repeated], sample, schema, len(rows))
     is_copied = np.zeros(len(sizes), bool)
-    is_copied[repeated] = expected < BY_CHANCE * (sizes[repeated] - 1)
+    is_copied[repeated] = expected < np.minimum(BY_CHANCE * (sizes[repeated] - 1), 0.5)
     suspects = np.isin(alike, alike[is_copied[equal]], kind="table")
     if not suspects.any():
         return None
-    allowed = 0.0 if CROWDED * len(sizes) < len(rows) else _disagreement_odds(targets) / AGREEMENT_ODDS
+    allowed = 0.0 if is_crowded else _disagreement_odds(targets) / AGREEMENT_ODDS
     n_same, n_different = _count_agreement(alike[suspects], targets[suspects])
     if n_different > allowed * n_same:
         return None

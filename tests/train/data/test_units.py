@@ -41,6 +41,8 @@ def test_copies_stay_together_even_with_row_ids_of_their_own(table, share):
     "table",
     [
         noise(500),
+        pl.DataFrame({"zip": ["a", "b"] * 60, "size": [0.5, 1.5] * 60, "y": [2.5, 7.5] * 60}),
+        few_values(3000, 1, 200).select(shop=pl.format("s{}", "column_0"), y=pl.col("column_0") % 2),
         few_values(3000, 3, 4),
         few_values(1000, 5, 4),
         few_values(3000, 2, 5).with_columns(y=pl.col("column_0") > pl.col("column_1")),
