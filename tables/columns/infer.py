@@ -16,6 +16,7 @@ from growboost.models.encoder import SECONDS_A_DAY
 from growboost.models.schema import ColumnType, LeftOut
 from growboost.tables.columns.conform import NOUNS, blaming, doubles, is_flat
 from growboost.tables.columns.identifiers import MIN_CODES, MIN_ROWS_FOR_IDS, Identifiers
+from growboost.tables.columns.spellings import with_spellings
 from growboost.tables.columns.text_types import type_text
 from growboost.tables.core.missing import fill_gaps, gap_words, without_gap_numbers
 from growboost.tables.core.table import BadValue, Chunk
@@ -216,17 +217,14 @@ def _describe_categories(chunk: Chunk, values: pl.Series, counted: list[pl.Serie
     check_categories(values.name, len(distinct), chunk.table.name)
     own_gaps = chunk.table.options.gaps
     found = distinct.to_list()
-    totals = count_levels(zip(found, counts.to_list(), strict=True), own_gaps)
+    tally = list(zip(found, counts.to_list(), strict=True))
+    totals = count_levels(tally, own_gaps)
     levels = tuple(totals)
-    spellings: list[tuple[str, str]] = []
     if values.dtype == pl.String and {"", *levels}.issuperset(found):
         n_gaps = values.null_count() + (int((values == "").sum()) if "" in found else 0)
         values = fill_gaps(values)
     else:
-        known = Levels(levels, own_gaps)
-        shared = map(spell, distinct.filter(counts > 1))  # What one row holds would give that row away.
-        spellings = sorted((text, known(text)) for text in shared if text not in known.exact)
-        values = known.respell(values)
+        values = Levels(levels, own_gaps).respell(values)
         n_gaps = int((values == "").sum())
     if not levels:
         return LeftOut.EMPTY
@@ -238,10 +236,10 @@ def _describe_categories(chunk: Chunk, values: pl.Series, counted: list[pl.Serie
         gap_rate=n_gaps / len(values),
         typical=levels[0] if totals[levels[0]] >= n_gaps else "",
         levels=levels,
-        spellings=tuple(spellings),
         loose=can_be_loose(levels),
+        gaps=own_gaps,
     )
-    return column, values
+    return with_spellings(column, (pair for pair in tally if pair[0] not in totals)), values
 
 
 def _are_ids(distinct: pl.Series, counts: pl.Series) -> bool:

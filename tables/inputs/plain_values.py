@@ -18,6 +18,7 @@ from growboost.models.encoder import SECONDS_A_DAY
 from growboost.tables.core.missing import GAPS, TRUTHS
 from growboost.tables.parsing.categories import LIKE_THOUSANDS, is_gap
 from growboost.tables.parsing.dates import EIGHT_DIGITS, ISO, are_seconds
+from growboost.tables.parsing.zones import is_known_clock
 
 PLAIN_NUMBERS = frozenset([float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_])
 _PLAIN_TEXT = re.compile(rf"(?!{LIKE_THOUSANDS.pattern}$)-?[0-9]+(?:\.[0-9]+)?")
@@ -78,7 +79,7 @@ def _moment(column: Column, value: Any) -> Any:
         return seconds
     if column.zone:
         offset = value.astimezone(zoneinfo.ZoneInfo(column.zone)).utcoffset() or datetime.timedelta()
-    elif not offset and 0 not in column.offsets:
+    elif not is_known_clock(offset.total_seconds(), column):
         raise NeedsFullParse
     return seconds + offset.total_seconds()
 

@@ -34,7 +34,20 @@ def on_local_clock(seconds: pl.Series, offsets: pl.Series, column: Column) -> pl
     if column.zone:
         moments = (seconds.floor() * 1000).cast(pl.Int64, strict=False).cast(pl.Datetime("ms", "UTC"))
         offsets = offsets_of(moments.dt.convert_time_zone(column.zone)).set(offsets.is_null(), None)
-    elif 0 not in column.offsets and (in_utc := (offsets == 0) & seconds.is_not_null()).any():
-        cause = "which is in UTC, but the model was trained on local times"
-        raise BadValue(in_utc, cause, "give the local time, with its offset or with none")
+    else:
+        foreign = [offset for offset in offsets.drop_nulls().unique() if not is_known_clock(offset, column)]
+        if (wrong := offsets.is_in(foreign) & seconds.is_not_null()).any():
+            cause = "which is not on the local clock that the model was trained on"
+            raise BadValue(wrong, cause, "give the local time, with its own offset or with none")
     return seconds + offsets.fill_null(0)
+
+
+def is_known_clock(offset: float, column: Column) -> bool:
+    """Whether a time this many seconds ahead of UTC is a local one. UTC may be just how an exporter writes any time.
+
+    Training on one place admits its other season. Training on several admits every place.
+    """
+    if offset == 0:
+        return 0 in column.offsets
+    hours, first, last = offset / _SECONDS_AN_HOUR, column.offsets[0], column.offsets[-1]
+    return last - first > 1 or first - 1 <= hours <= last + 1

@@ -120,7 +120,7 @@ class BlockParser:
         rows: list[Row] = []
         try:
             for row, _ in split_rows(self.file.decode(block), self.separator, strict=True):
-                if any(row) or width == 1 or (self.keeps_gap_rows and len(row) > 1):
+                if any(map(str.strip, row)) or width == 1 or (self.keeps_gap_rows and len(row) > 1):
                     rows.append(row or [""])
         except csv.Error as error:
             cure = "close it, or double any quote inside a quoted field"
@@ -128,7 +128,7 @@ class BlockParser:
         if is_last:
             del rows[max(0, len(rows) - self.footer) :]
         for number, row in enumerate(rows):
-            if len(row) < width or any(row[width:]):
+            if len(row) < width or any(map(str.strip, row[width:])):
                 is_footer = is_last and number > 0 and all(len(below) < width for below in rows[number:])
                 cure = f"footer={len(rows) - number} if the table ends above it" if is_footer else "separator=CHARACTER"
                 fields = f"{len(row)} field{'s' * (len(row) > 1)} where the table has {width}"

@@ -13,15 +13,16 @@ SEPARATORS = "\x01\t;|,"  # The first is Hive's. On a tie the earlier wins: 1,5;
 
 
 def split_rows(text: str, separator: str, strict: bool = False) -> Iterator[tuple[Row, int]]:
-    """Yield each row with its cells stripped, and where it ends in `text`. Unless `strict`, stop at any fault."""
+    """Yield each row, and where it ends in `text`. Unless `strict`, strip its cells and stop at any fault."""
     if strict and separator != " ":
         quoted_field = rf'(?<![^{re.escape(separator)}\r\n]) *+"(?:[^"]++|"")*+"'
         text = re.sub(f"({quoted_field}) *", r"\1", text) if '" ' in text else text
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
     lines = io.StringIO(text, newline="")
     try:
-        for row in csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict):
-            yield list(map(str.strip, row)), lines.tell()
+        skips = not strict or separator == " " or ' "' in text  # Padding is otherwise kept, as polars keeps it.
+        for row in csv.reader(lines, delimiter=separator, skipinitialspace=skips, strict=strict):
+            yield row if strict else list(map(str.strip, row)), lines.tell()
     except csv.Error:
         if strict:
             raise

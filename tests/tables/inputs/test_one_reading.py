@@ -13,6 +13,7 @@ from reading import learn, save, schema_of, score, seconds, train_on
 
 from growboost.models import InputError
 from growboost.tables import ReadOptions, as_table, conform, open_table, read_labels, read_truth, to_inputs
+from growboost.tables.columns.spellings import SpellingCounts
 
 BERLIN = ZoneInfo("Europe/Berlin")
 
@@ -76,6 +77,15 @@ def test_only_spellings_that_rows_share_are_kept_and_only_with_their_level():
     assert dataclasses.replace(column, levels=("a",)).spellings == ((" ", ""), ("a ", "a"))
 
 
+def test_spellings_are_counted_beyond_the_sample_and_past_empty_lines(tmp_path):
+    (column,) = schema_of({"x": ["a", "b"]}).categorical
+    counts = SpellingCounts([column])
+    for content in ("x,y\n c ,1\n\nd ,2\n", "x,y\n c ,1\na,2\n"):
+        chunk = open_table(save(tmp_path, content)).read()
+        counts.add(chunk, conform(chunk, [column]))
+    assert counts.complete(dataclasses.replace(column, levels=tuple("abcd"))).spellings == ((" c ", "c"),)
+
+
 @pytest.mark.parametrize("write", ["write_csv", "write_parquet", "write_ndjson"])
 def test_the_gaps_that_were_named_hold_in_every_format_and_are_remembered(write, tmp_path):
     frame = pl.DataFrame({"x": [-1.0, 2.5, 4], "kind": ["void", "a", "b"], "y": [3, -1, 5]})
@@ -104,7 +114,7 @@ SUMMER = datetime.datetime(2024, 7, 1, 8, 30, tzinfo=BERLIN)
 WITH_OFFSETS = {
     "text": [moment.isoformat() for moment in WINTER],
     "names": ["1 Jan 2024 8:30 AM CET", "2 Jan 2024 8:30 AM CET"],
-    "pandas": pd.Series(pd.to_datetime(["2024-01-01 08:30+05:30", "2024-01-02 08:30+05:30"])),
+    "pandas": pd.Series(pd.to_datetime(["2024-01-01 08:30+01:30", "2024-01-02 08:30+01:30"])),
 }
 WITH_ZONE = {"polars": pl.Series(WINTER), "pandas": pd.Series(WINTER)}
 
@@ -118,8 +128,18 @@ def test_the_hour_stays_local_when_the_clocks_change(values, knows_zone, tmp_pat
     local = seconds(2024, 7, 1, 8, 30)
     for value in (SUMMER, SUMMER.isoformat(), "2024-07-01 08:30"):
         assert readings(value, schema, tmp_path) == {local}
-    for value in ("2024-07-01T06:30:00Z", SUMMER.astimezone(ZoneInfo("UTC")), SUMMER.timestamp()):
+    for value in (
+        "2024-07-01T06:30:00Z",
+        "2024-07-01T02:30-04:00",
+        SUMMER.astimezone(ZoneInfo("UTC")),
+        SUMMER.timestamp(),
+    ):
         assert readings(value, schema, tmp_path) == {local if knows_zone else "refused"}
+
+
+def test_times_from_several_places_each_keep_their_own_clock(tmp_path):
+    schema = schema_of({"x": ["2024-01-01T08:30+09:00", "2024-01-02T08:30+01:00"]})
+    assert readings("2024-07-01T08:30-04:00", schema, tmp_path) == {seconds(2024, 7, 1, 8, 30)}
 
 
 def test_a_model_of_times_in_utc_converts_any_offset(tmp_path):
