@@ -23,7 +23,7 @@ def time_column(sampled_chunk: Chunk, schema: Schema, time: str, listener: Liste
         return None
     if time == "auto":
         return _ordering_date(sampled_chunk, schema, listener)
-    if known := [column for column in schema.numeric if column.name == time]:
+    if known := [column for column in schema.numeric if column.name == time and len(set(column.extremes or ())) > 1]:
         return known[0]
     numeric, categorical, left_out = infer_columns(sampled_chunk, [time])
     if categorical or left_out.get(time, LeftOut.ID_LIKE) != LeftOut.ID_LIKE:
