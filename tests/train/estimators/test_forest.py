@@ -14,6 +14,8 @@ from growboost.serve import Predictor
 from growboost.train import RGFClassifier, RGFRegressor
 from growboost.train.forest.predict import raw_scores
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*'same':UserWarning")  # The table's constant column.
+
 
 @pytest.mark.parametrize("cls", [RGFRegressor, RGFClassifier])
 def test_scikit_learns_own_checks(cls):
