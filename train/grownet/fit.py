@@ -1,5 +1,6 @@
 """A whole fit: encode, boost, evaluate each stage, and keep the best as members of a model."""
 
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, replace
@@ -12,7 +13,7 @@ from growboost.train.core.problem import Problem
 from growboost.train.core.run import Run
 from growboost.train.core.settings import Fit
 from growboost.train.grownet.backend import distributed
-from growboost.train.grownet.backend.device import training_on
+from growboost.train.grownet.backend.device import Backend, training_on
 from growboost.train.grownet.backend.threads import tuned_threads
 from growboost.train.grownet.config.recipe import Recipe
 from growboost.train.grownet.config.settings import GrowNetSettings
@@ -22,12 +23,12 @@ from growboost.train.grownet.loop.boost import empty_ensemble, run_stage
 from growboost.train.grownet.loop.ladder import choose_backend, recorder_for, require_gpu
 from growboost.train.grownet.loop.postprocess import cut_idle_units, fold_batch_norm
 from growboost.train.grownet.loop.state import State
-from growboost.train.grownet.loop.steps import Setup
 from growboost.train.grownet.loop.validation import Candidate, Evaluator, shortlist
 from growboost.train.grownet.network.factory import is_sparse
 
 TRAIN_EVALUATION_ROWS = 4096
 MAX_EVALUATION_VALUES = 20_000_000
+GPU_SECONDS_A_SAVE = 5.0  # A stage there may take less time than writing its checkpoint.
 DIVERGED = 10  # A training error this many times the best constant's means that training has blown up.
 
 
@@ -38,14 +39,15 @@ def fit_grownet(settings: GrowNetSettings, problem: Problem, run: Run) -> Fit:
         blueprint = Blueprint(settings, problem)
     backend = choose_backend(settings.device, blueprint, run.listener)
     with training_on(backend, run.listener):
-        trainer = _Trainer(problem, blueprint, blueprint.setup(backend, recorder_for(backend, run.listener)), run)
+        trainer = _Trainer(problem, blueprint, backend, run)
         with trainer.on_tuned_threads():
             members, recipe = trainer.finish(trainer.boost())
     return Fit(members, replace(settings, **asdict(recipe)))
 
 
 class _Trainer:
-    def __init__(self, problem: Problem, blueprint: Blueprint, setup: Setup, run: Run) -> None:
+    def __init__(self, problem: Problem, blueprint: Blueprint, backend: Backend, run: Run) -> None:
+        setup = blueprint.setup(backend, recorder_for(backend, run.listener))
         schema, table, loss, n_bags = problem.schema, blueprint.table, setup.loss, setup.recipe.n_bags
         self.run, self.link, self.plans = run, blueprint.link, blueprint.plans
         self.setup = replace(setup, is_late=lambda: bool(distributed.total(run.is_late())))
@@ -57,6 +59,7 @@ class _Trainer:
             row_values = max(valid.positions.shape[1], loss.n_raw(schema) * n_bags, 100)
             self.valid = Evaluator(setup, valid.sample(MAX_EVALUATION_VALUES // row_values))
         self.constant = blueprint.constant
+        self._seconds_a_save = GPU_SECONDS_A_SAVE if backend.rung.on_gpu else 0.0
 
     @contextmanager
     def on_tuned_threads(self) -> Iterator[None]:
@@ -72,13 +75,16 @@ class _Trainer:
         constant_error = distributed.mean(self.train.errors(state.ensemble.values).mean())
         if record := self.run.load():
             state = State.from_record(record, self.setup.device)
-        while state.stage < len(self.plans) and not state.stopped:
+        last_save = time.monotonic()
+        while not self._is_over(state):
             plan, advance = self.plans[state.stage], self._progress(state)
             ensemble = run_stage(self.setup, self.source, state, plan, self.run.seed, advance)
             state = self._evaluated(replace(state, ensemble=ensemble, stage=plan.stage), constant_error)
             if self.setup.is_late():
                 break  # The stage may have been cut short, so a resumed run takes it again.
-            self.run.save(state.to_record())
+            if self._is_over(state) or time.monotonic() - last_save >= self._seconds_a_save:
+                self.run.save(state.to_record())
+                last_save = time.monotonic()
         self.run.listener.progress("GrowNet", 1.0, self._status(state, state.stage))
         return state
 
@@ -102,6 +108,9 @@ class _Trainer:
             for bag in range(recipe.n_bags)
         )
         return members, replace(recipe, last_stage=chosen.stage, d_hidden=weights.shape.d_hidden)
+
+    def _is_over(self, state: State) -> bool:
+        return state.stage >= len(self.plans) or bool(state.stopped)
 
     def _evaluated(self, state: State, constant_error: float) -> State:
         """Return `state` with its newest stage recorded, and stopped if it should be. Every process decides alike."""

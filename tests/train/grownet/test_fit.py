@@ -103,7 +103,8 @@ class Memory(Checkpoints):
 
 @pytest.mark.parametrize("device", DEVICES)
 @pytest.mark.parametrize("extra", [{}, {"batch_norm": True, "n_bags": 2, "max_learners": 2}])
-def test_resuming_after_any_stage_gives_the_same_model(extra, device):
+def test_resuming_after_any_stage_gives_the_same_model(extra, device, monkeypatch):
+    monkeypatch.setattr(fit_module, "GPU_SECONDS_A_SAVE", 0)
     problem, whole = make_problem(), Memory()
     expected = scores_of(problem, run=Run(checkpoints=whole), device=device, **extra)
     assert len(whole.saved) == 3

@@ -13,6 +13,7 @@ from growboost.train.grownet.kernels.limits import MAX_LAYERS, max_width
 
 HAS_CHAIN, HAS_PASSES = True, False
 TILE = 16  # Rows that one program takes through the chain. Larger tiles compile to other instructions, never yet timed.
+_OPTIONS = {"enable_fp_fusion": True}  # Triton is changing this default, and warns unless it is given.
 
 
 def serves(d_hidden: int, n_layers: int) -> bool:
@@ -40,7 +41,9 @@ def update(
     averaging: float,
 ) -> None:
     _update[(len(blocks),)](
-        values, gradient, mean, square, average, blocks, rate, averaging, BETA1, BETA2, EPSILON, BLOCK, num_warps=2
+        *(values, gradient, mean, square, average, blocks, rate, averaging, BETA1, BETA2, EPSILON, BLOCK),
+        num_warps=2,
+        **_OPTIONS,
     )
 
 
@@ -68,7 +71,7 @@ def _launch_look_up(table: Tensor, positions: Tensor, source: Tensor, base: Tens
     n_bags, n_rows, n_channels = x.shape
     sizes = (len(table), n_rows, positions.shape[2], n_channels)
     grid = (triton.cdiv(n_rows * n_channels, BLOCK), n_bags)
-    _look_up[grid](table, positions, source, base, x, *sizes, backward, FIXED_POINT, BLOCK)
+    _look_up[grid](table, positions, source, base, x, *sizes, backward, FIXED_POINT, BLOCK, **_OPTIONS)
 
 
 def _launch_chain(kernel: Any, inputs: Tensor, *arguments: Any) -> None:
@@ -90,6 +93,7 @@ def _launch_chain(kernel: Any, inputs: Tensor, *arguments: Any) -> None:
         num_warps=padded // 16,
         # Each stage keeps the weights of one more learner in shared memory.
         num_stages=3 if padded * n_layers <= 64 else 1,
+        **_OPTIONS,
     )
 
 

@@ -1,6 +1,7 @@
 """Proving, before a fit, that a GPU computes its steps rightly: at the fit's own shapes, with made-up weights."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -19,8 +20,9 @@ from growboost.train.grownet.loop.steps import Correction, Growth, Setup, Step
 from growboost.train.grownet.network.weights import Weights, new_learner
 from growboost.train.losses.regression import SquaredError
 
-# Each is a share of the largest value that was expected. TF32 alone gives about 1e-3.
+# TF32 alone puts scores and gradients off by about 1e-3 of their largest.
 SCORE_TOLERANCE, GRADIENT_TOLERANCE, STEP_TOLERANCE = 1e-2, 5e-2, 1e-3
+LEAST_SCORE = 0.5  # The made-up heads give scores of about this size, unless they cancel by chance.
 TWIN_ROWS = 128  # The twin works on about this many rows, and the GPU on as many copies of them as fill its batch.
 N_REPLAYED_STEPS = 4
 
@@ -31,7 +33,16 @@ _GROUPS = {
     "the layers'": ("input_weights", "weights", "biases", "gains"),
 }
 
-Results = dict[str, tuple[Tensor, float]]  # By name, values on the host and their tolerance.
+
+class Result(NamedTuple):
+    """Values on the host. They may be off by `tolerance` times their largest, or times `least` if that is more."""
+
+    values: Tensor
+    tolerance: float
+    least: float = 0.0
+
+
+Results = dict[str, Result]
 
 
 class WrongNumbers(Exception):
@@ -70,7 +81,7 @@ def _made_up_weights(twin: Setup, constant: Tensor, n_learners: int) -> tuple[We
     ensemble = empty_ensemble(twin, constant, seed=0).values
     for _ in range(n_learners):
         learner = new_learner(ensemble.shape, stacking, 1.0, generator)
-        learner.flat.mul_(0.25)
+        learner.flat.mul_(1.0 if twin.recipe.batch_norm else 0.25)  # Batch norm would scale the rounding back up.
         learner.boost_rates.fill_(1)
         learner.gains.fill_(0.1)
         learner.biases.fill_(1)[..., 1::2] = -1
@@ -88,7 +99,8 @@ def _steps(setup: Setup, ensemble: Weights, learner: Weights) -> dict[str, Step]
 def _one_batch(setup: Setup, ensemble: Weights, learner: Weights, positions: np.ndarray) -> Results:
     """Return the scores and gradients of a batch of copies of `positions`, (n_bags, n_rows, n_features).
 
-    The loss is the squared error, since the fit's own may have kinks too.
+    The loss is the squared error, since the fit's own may have kinks too. The targets lie well above the scores, so
+    that the rows' gradients do not cancel and leave only their rounding.
     """
     shape, n_rows, generator = ensemble.shape, positions.shape[1], torch.Generator().manual_seed(0)
 
@@ -97,17 +109,18 @@ def _one_batch(setup: Setup, ensemble: Weights, learner: Weights, positions: np.
 
     batch, results = copies(torch.from_numpy(positions)), {}
     weight = copies(torch.rand(shape.n_bags, n_rows, 1, generator=generator)).flatten(0, 1)
-    y = copies(torch.randn(shape.n_bags, n_rows, shape.n_raw, generator=generator) + ensemble.constant).flatten(0, 1)
+    y = torch.randn(shape.n_bags, n_rows, shape.n_raw, generator=generator) + ensemble.constant + 4
+    y = copies(y).flatten(0, 1)
     for name, step in _steps(replace(setup, loss=SquaredError()), ensemble, learner).items():
         mask = step.learners.mask
         scores = step.learners.forward(setup.embedding.forward(batch)).cpu()
-        results[f"scores in {name}"] = scores.unflatten(1, (-1, n_rows)).clone(), SCORE_TOLERANCE
+        results[f"scores in {name}"] = Result(scores.unflatten(1, (-1, n_rows)).clone(), SCORE_TOLERANCE, LEAST_SCORE)
         mask.copy_(copies(torch.rand(*mask.shape[:2], n_rows, shape.d_hidden, generator=generator) < 0.8))
         step.differentiate(batch, weight, y)
         gradient = step.optimiser.gradient.copy(HOST)
         for group, kinds in _GROUPS.items():
             values = torch.cat([getattr(gradient, kind).flatten() for kind in kinds])
-            results[f"{group} gradients in {name}"] = values, GRADIENT_TOLERANCE
+            results[f"{group} gradients in {name}"] = Result(values, GRADIENT_TOLERANCE)
     return results
 
 
@@ -118,7 +131,7 @@ def _update(setup: Setup, learner: Weights) -> Results:
     optimiser = Optimiser(OptimiserState(*state), dict.fromkeys(GROWTH_PACE, (1.5, 0.5)), 0.3, setup.kernels)
     optimiser.gradient = gradient
     optimiser.step(torch.full((1,), 0.1, device=setup.device))
-    return {"updates": (torch.stack([part.flat for part in state]).cpu() - parts[1:], STEP_TOLERANCE)}
+    return {"updates": Result(torch.stack([part.flat for part in state]).cpu() - parts[1:], STEP_TOLERANCE)}
 
 
 def _few_steps(setup: Setup, blueprint: Blueprint, ensemble: Weights, learner: Weights) -> Results:
@@ -129,16 +142,16 @@ def _few_steps(setup: Setup, blueprint: Blueprint, ensemble: Weights, learner: W
         start = step.weights.flat.clone()
         rates = np.linspace(1e-3, 5e-4, N_REPLAYED_STEPS)
         Descent(source, np.random.default_rng(0), 1.0).run(step, rates, lambda n_steps: None)
-        results[f"replayed gradients in {name}"] = step.optimiser.gradient.flat.cpu(), STEP_TOLERANCE
-        results[f"replayed updates in {name}"] = (step.weights.flat - start).cpu(), STEP_TOLERANCE
+        results[f"replayed gradients in {name}"] = Result(step.optimiser.gradient.flat.cpu(), STEP_TOLERANCE)
+        results[f"replayed updates in {name}"] = Result((step.weights.flat - start).cpu(), STEP_TOLERANCE)
     return results
 
 
 def _compare(actual: Results, expected: Results, reference: str) -> None:
-    for name, (values, tolerance) in expected.items():
+    for name, (values, tolerance, least) in expected.items():
         if values.numel():
-            gap, largest = float((actual[name][0] - values).abs().max()), float(values.abs().max())
-            if not gap <= tolerance * largest:
+            gap, largest = float((actual[name].values - values).abs().max()), float(values.abs().max())
+            if not gap <= tolerance * max(largest, least):
                 raise WrongNumbers(f"{name} are off {reference} by {gap:.2g}, where the largest is {largest:.2g}")
 
 

@@ -1,5 +1,6 @@
 """Whole fits through graphs that really replay, against eager ones."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -85,6 +86,15 @@ def test_a_failed_capture_reports_its_first_error_and_keeps_no_memory(rig):
     assert ["not permitted" in str(error) for error in errors] == [True]
     rig.empty_cache()
     assert (rig.capturing, rig.pools) == (None, [])
+
+
+@pytest.mark.parametrize(("seconds", "stages"), [(0, [1, 2]), (math.inf, [2])])
+def test_quick_stages_share_a_checkpoint_and_the_last_is_always_saved(rig, seconds, stages, monkeypatch):
+    saved = []
+    monkeypatch.setattr(fit_module, "GPU_SECONDS_A_SAVE", seconds)
+    monkeypatch.setattr(Run, "save", lambda run, state: saved.append(state["stage"]))
+    scores_on(PLAIN[1], rig)
+    assert saved == stages
 
 
 def test_many_fits_hold_one_pool_and_one_stream(rig):
