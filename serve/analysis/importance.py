@@ -50,6 +50,7 @@ def permutation_importance(
     ranked = [
         {"name": columns[index].name} | json_numbers(loss=means[index], spread=spreads[index])
         for index in np.argsort(-means, kind="stable")
+        if columns[index].name != predictor.schema.exposure  # An input, but no feature.
     ]
     return {"metric": metric, "rows": len(sample), "rounds": N_ROUNDS, "columns": ranked}
 

@@ -24,7 +24,7 @@ def score_shifts(model: Model, score: Callable[[pl.DataFrame], np.ndarray], rows
 
     It needs no labels, and nothing of a model but its scores. `rows` are conformed features in random order.
     """
-    names, n_rows = [column.name for column in model.schema.columns], len(rows)
+    names, n_rows = [column.name for column in model.schema.columns if column.name != model.schema.exposure], len(rows)
     intact, step = score(rows), max(1, _VALUES_A_CALL // (n_rows * rows.width))
     shifts: list[float] = []
     for start in range(0, len(names), step):

@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 from problems import MemoryCheckpoints, make_problem
 from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.linear_model import TweedieRegressor
+from sklearn.metrics import mean_tweedie_deviance
 
 from growboost.metrics import rmse
 from growboost.models import InputError
@@ -18,6 +20,7 @@ from growboost.train import BlendRegressor, RGFRegressor
 from growboost.train.core.run import Listener, Run
 from growboost.train.ensemble.scoring import score
 from growboost.train.forest import grower, predict, scheduler
+from growboost.train.forest.fit import fit_forest
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.pipeline.kinds import fit_members
 from growboost.train.runtime.compiling import on_first_compile
@@ -65,6 +68,36 @@ def test_absolute_error_ignores_outliers_at_any_scale():
     problem = replace(problem, train=replace(problem.train, y=y), valid=replace(problem.valid, y=1e6 * problem.valid.y))
     members = fit_members(RGFSettings(loss="Abs", preset="fast"), problem, Run()).members
     assert rmse(test.y, score(members, problem.schema, test.features) / 1e6) < 2.2
+
+
+@pytest.mark.parametrize(("loss", "power"), [("poisson", 1), ("tweedie", 1.5), ("tweedie", 1.2), ("gamma", 2)])
+@pytest.mark.parametrize("search", ["greedy", "anchored"])
+def test_a_log_link_reaches_the_optimum_of_an_additive_model(loss, power, search):
+    random = np.random.default_rng(0)
+    x, weight = random.integers(2, size=(600, 3)).astype(float), random.uniform(0.5, 2, 600)
+    y = random.gamma(2, 500 * np.exp(x @ [1.0, -0.5, 0.3]))
+    problem = make_problem(x, y, weight=weight)
+    problem = replace(problem, schema=replace(problem.schema, tweedie_power=power))
+    # No leaf of a third of the rows can split again, so the forest is one of stumps.
+    settings = RGFSettings(loss=loss, search=search, max_leaf=40, l2=1e-9, min_samples_leaf=0.33, n_iter=30)
+    (member,) = fit_forest(settings, problem, Run()).members
+    glm = TweedieRegressor(power=power, alpha=0, link="log", solver="newton-cholesky", tol=1e-9).fit(x, y, weight)
+    np.testing.assert_allclose(
+        score((member,), problem.schema, problem.train.features)[:, 0], glm.predict(x), rtol=1e-3
+    )
+    deviance = mean_tweedie_deviance(y, glm.predict(x), sample_weight=weight, power=power)
+    assert member.history.train[-1] == pytest.approx(deviance, rel=1e-5)
+
+
+@pytest.mark.parametrize("n_refits", [0, 3, 25])
+def test_a_late_run_stops_at_the_next_refit_and_averages_in_no_stunted_forest(n_refits, monkeypatch):
+    advance, calls = grower.Grower.advance, []
+    monkeypatch.setattr(grower.Grower, "advance", lambda *arguments: calls.append(1) or advance(*arguments))
+    monkeypatch.setattr(Run, "is_late", lambda _: len(calls) >= n_refits)
+    settings = RGFSettings(max_leaf=200, opt_interval=10, n_forests=3, preset="fast", n_jobs=1)
+    fit = fit_members(settings, friedman(400, n_valid=100), Run())
+    assert len(calls) == {0: 1, 3: 3, 25: 26}[n_refits] and fit.chosen.n_forests == 1
+    assert (fit.members[0].body.feature < 0).sum() == pytest.approx(min(10 * len(calls), 200), abs=1)
 
 
 def test_rare_positives_among_noise_keep_their_rate():

@@ -8,7 +8,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.metrics import ndcg_score
+from sklearn.metrics import mean_tweedie_deviance, ndcg_score
 from torch.testing import assert_close
 
 from growboost.models import InputError, Schema
@@ -34,6 +34,8 @@ def case(name):
         "huber": (regression.HuberLoss(0.7), values, 2),
         "quantile": (regression.QuantileLoss((0.125, 0.5, 0.75), "cpu"), values[:, :1], 3),
         "poisson": (regression.PoissonLoss(), grades, 1),
+        "tweedie": (regression.log_link_loss(1.3), grades, 1),
+        "gamma": (regression.log_link_loss(2), grades + 0.5, 1),
         "binary": (classification.BinaryLogLoss(), grades % 2, 1),
         "multiclass": (classification.SoftmaxLogLoss(), grades, 4),
         "autograd": (LogCosh(), values, 2),
@@ -59,7 +61,18 @@ def differences(loss, raw, y, step=1e-4):
     return first, second
 
 
-POINTWISE = ["squared", "poisson", "binary", "multiclass", "autograd", "custom", "grades", "i_divergence"]
+POINTWISE = [
+    "squared",
+    "poisson",
+    "tweedie",
+    "gamma",
+    "binary",
+    "multiclass",
+    "autograd",
+    "custom",
+    "grades",
+    "i_divergence",
+]
 SMOOTH = [*POINTWISE, "pairwise", "lambdarank", "listwise"]
 KINKED = ["absolute", "huber", "quantile"]
 
@@ -83,6 +96,15 @@ def test_a_loss_without_curvature_has_a_positive_stand_in(name):
     hessian = loss.hessian(raw, y)
     assert hessian.isfinite().all()
     assert (hessian > 0).all()
+
+
+@pytest.mark.parametrize("power", [1, 1.3, 2])
+def test_a_log_link_reports_scikit_learns_deviance(power):
+    rng, loss = np.random.default_rng(0), regression.log_link_loss(power)
+    y, raw = rng.gamma(2, 300, (50, 1)) * ((power == 2) | (rng.random((50, 1)) < 0.5)), rng.normal(size=(50, 1))
+    link = loss.adapt(y)
+    error = float(loss(torch.tensor(raw), torch.tensor(loss.labels(y, None))).mean())
+    assert loss.report(error) == pytest.approx(mean_tweedie_deviance(y, link(raw), power=power))
 
 
 def test_a_straight_custom_loss_gets_a_stand_in():

@@ -80,6 +80,24 @@ def test_a_level_does_not_reveal_its_own_rows_target():
     assert member.history.train[-1] > 0.95
 
 
+def test_a_level_does_not_reveal_the_target_of_a_rows_copies():
+    random = np.random.default_rng(0)
+    unit = np.repeat(np.arange(600), 5)
+    problem = make_problem(pl.DataFrame({"id": unit.astype(str)}), random.normal(size=600)[unit])
+    apart, _ = fit(problem, **EXACT)
+    together, _ = fit(replace(problem, train=replace(problem.train, unit=unit)), **EXACT)
+    assert apart.history.train[-1] < 0.5 and together.history.train[-1] > 0.9
+
+
+def test_a_column_with_no_levels_keeps_only_its_gaps():
+    x = pl.DataFrame({"note": ["", "one row's own"] * 50})
+    problem = make_problem(x, [0, 1] * 50)
+    schema = replace(problem.schema, categorical=(replace(problem.schema.categorical[0], levels=()),))
+    member, predict = fit(replace(problem, schema=schema), **EXACT)
+    assert member.encoder.categories[0].levels == ("",)
+    assert predict({"note": [""]})[0, 0] == pytest.approx(0, abs=0.02)
+
+
 def test_many_classes_learn_from_a_few_channels():
     random = np.random.default_rng(0)
     codes = random.integers(200, size=5000)
