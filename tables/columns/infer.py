@@ -32,6 +32,7 @@ MAX_CATEGORIES = 1_000_000
 USUAL_SHARE = 0.999
 _SAMPLE_ROWS = 20_000
 _GLANCE_ROWS = 300
+_TEN_DIGITS = 1e9
 _SERIAL_DATES = (29_221, 51_136)  # 1980 and 2040, as a spreadsheet counts days.
 
 
@@ -114,7 +115,7 @@ def _choose_type(
 
 def _choose_for_text(chunk: Chunk, text: pl.Series, identifiers: Identifiers) -> Callable[[], Outcome | None]:
     cells = _glance(chunk, text)
-    if not all(map(str.isdecimal, cells)) and are_contacts(cells):  # Bare digits fare as they would in a typed file.
+    if are_contacts(cells):
         return lambda: LeftOut.CONTACTS
     typed = type_text(chunk, text, cells, text.name in identifiers.amounts)
     if typed is None:
@@ -172,6 +173,8 @@ def _describe_numbers(column: Column, values: pl.Series, identifiers: Identifier
     if len(finite) < 1000 < len(values):
         finite = values.filter(values.is_finite()).sort().to_numpy()
     if column.type == "number" and not (column.bounded or is_amount or np.any(finite % 1)):
+        if finite[0] > _TEN_DIGITS and are_contacts({spell(value) for value in finite[:: 1 + len(finite) // 300]}):
+            return LeftOut.CONTACTS
         steps = np.diff(finite)
         is_distinct = n_gaps == 0 and steps.all() and values.n_unique() == len(values)
         if is_distinct and identifiers.number_rows(column.name, values.to_numpy()):

@@ -17,7 +17,7 @@ _CERTAIN = re.compile(
 )
 _STREETS = "street|st|road|rd|avenue|ave|boulevard|blvd|lane|ln|drive|dr|way|court|ct|place|pl|terrace|close|square"
 _LIKELY = re.compile(
-    r"0[1-9](?:[ ./-]?\d){7,10}"  # A phone number with its trunk prefix.
+    r"0[1-9](?:[ ./-]?\d){8,9}|0[1-9]\d{1,3}[ /-]\d{5,8}"  # A phone number with its trunk prefix.
     r"|(?:[2-9]\d\d ?[2-9]\d\d ?|\d{3} \d{3} |[2-9]\d\d-)\d{4}|\d{4,5} \d{4,6}"
     r"|\d{3}-\d\d-\d{4}|\d{4}(?:[ -]\d{4}){3}|[a-z]{2}\d\d(?: ?[a-z0-9]{4})(?: ?\d{4}){2,6}(?: ?\d{1,3})?"
     r"|\d{1,3}(?:\.\d{1,3}){3}"  # Above are social security, card and account numbers, and here an IP address.

@@ -18,7 +18,8 @@ from growboost.tables.readers.csv_rows import SEPARATORS, find_separator, split_
 from growboost.tables.readers.header import Row, check_last_row, find_habits, find_layout
 from growboost.tables.readers.text import BLOCK_BYTES, TextFile
 
-_PLAIN_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
+# A long run of digits after a 0 may be a phone number, which shows only as text.
+_PLAIN_NUMBER = re.compile(r"(?!0[0-9]{9})-?[0-9]+(\.[0-9]+)?([eE][+-]?[0-9]+)?")
 _NOT_WHOLE = re.compile(r"[.eE]")
 _ROWS_TYPED = 100
 _BLOCKS_AHEAD = 2

@@ -3,7 +3,7 @@
 import datetime
 
 import pytest
-from reading import learn, save, schema_of, score, seconds, train_on
+from reading import as_csv, learn, save, schema_of, score, seconds, train_on
 
 from growboost.models import InputError
 from growboost.tables import as_table, doubts, to_inputs
@@ -51,14 +51,17 @@ def test_a_slip_among_measurements_is_refused_by_its_row(slips):
         "202.555.0{:03}",
         "555-0{:03}",
         "020 7946 0{:03}",
+        "07700900{:03}",
+        "2025550{:03}",
         "192.0.2.{}",
         "{} High Street, Springfield",
         "Hauptstraße {}",
     ],
 )
-def test_contact_details_are_left_out_unless_declared(form):
+def test_contact_details_are_left_out_unless_declared(form, tmp_path):
     data = {"x": [form.format(row % 30) for row in range(120)]}
-    assert schema_of(data).left_out == {"x": "contact details"}
+    path = save(tmp_path, as_csv([("x", "y"), *zip(data["x"], range(120), strict=True)]))
+    assert schema_of(data).left_out == train_on(path)[0].left_out == {"x": "contact details"}
     assert len(schema_of(data, categorical=["x"]).categorical[0].levels) == 30
 
 
