@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 QUIET_SECONDS = 0.5
 LOG_SECONDS = 5.0
+LEAST_GAIN = 0.02  # Less of a job than this says nothing of how long the rest will take.
 
 
 class Progress:
@@ -44,7 +45,7 @@ class Progress:
 
     def _time_left(self, now: float) -> str:
         gained = self._done - self._first_done
-        if gained <= 0 or self._done >= 1:
+        if gained < LEAST_GAIN or self._done >= 1:
             return ""
         return f"{timedelta(seconds=round((now - self._started) * (1 - self._done) / gained))} left"
 

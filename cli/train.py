@@ -111,7 +111,7 @@ def train(
         output=output,
         read=ReadOptions.parse(read or []),
         roles=roles,
-        settings=build_settings(model or "grownet", options, assignments or ()),
+        settings=build_settings(model, options, assignments or ()),
         resume=resume,
         oof=oof,
     )

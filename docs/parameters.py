@@ -10,9 +10,10 @@ PAGE = Path(__file__).with_suffix(".md")
 OPENING = """# Parameters
 
 Each is a keyword of the estimators and a name for `growboost train --set NAME=VALUE`.
-`make docs` writes this page from the code.
+[Python](python.md) has the keywords that only estimators take. `make docs` writes this page from the code.
 """
 SECTIONS = {
+    "auto": "## The default model\n",
     "grownet": "## GrowNet\n",
     "rgf": "## Regularized Greedy Forest\n",
     "blend": "## Blend\n\nEvery other parameter above is also a blend's, as `grownet__NAME` or `rgf__NAME`.\n",

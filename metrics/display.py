@@ -8,7 +8,6 @@ from growboost.metrics.catalog import METRICS
 from growboost.models import Schema
 from growboost.models.wording import listed
 
-LABELS = {name: metric.label for name, metric in METRICS.items()}
 UNDEFINED = "-"
 NOTABLE_DRIFT = 0.01  # The share of rows from which a column's drift is mentioned beside the figures.
 

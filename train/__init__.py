@@ -5,6 +5,7 @@ import sys
 from typing import Any
 
 _MODULE_OF_NAME = {
+    **dict.fromkeys(("GrowBoostRegressor", "GrowBoostClassifier"), "estimators.auto"),
     **dict.fromkeys(("GrowNetRegressor", "GrowNetClassifier", "GrowNetRanker"), "estimators.grownet"),
     **dict.fromkeys(("RGFRegressor", "RGFClassifier"), "estimators.forest"),
     **dict.fromkeys(("BlendRegressor", "BlendClassifier"), "estimators.blend"),

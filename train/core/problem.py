@@ -79,6 +79,7 @@ class Problem:
     sample: a bounded random sample of all training rows, the same in every process, on which encoders are fitted
     calendar_only: columns whose own value must not be a feature; a date among them keeps its calendar
     derived_from:  for each numeric column that was derived from others, the first of those
+    is_trial:      whether the fit only serves to choose or to measure something, and will not be shipped
     """
 
     schema: Schema
@@ -87,6 +88,15 @@ class Problem:
     sample: Sample
     calendar_only: frozenset[str] = frozenset()
     derived_from: dict[str, str] = field(default_factory=dict)
+    is_trial: bool = False
+
+    def split(self, is_train: np.ndarray, is_valid: np.ndarray) -> "Problem":
+        """Return the problem that trains and validates on these masks over the training rows."""
+        train, valid = self.train.take(np.flatnonzero(is_train)), self.train.take(np.flatnonzero(is_valid))
+        if isinstance(train, Sample):
+            return replace(self, train=train, valid=valid, sample=train)
+        sample = self.sample.take(np.flatnonzero(np.isin(self.sample.position, train.position)))
+        return replace(self, train=train, valid=valid, sample=sample)
 
 
 def chunk_rows(n_columns: int) -> int:

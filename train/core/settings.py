@@ -4,9 +4,13 @@ import dataclasses
 import math
 import numbers
 import secrets
+import time
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
+import numpy as np
+
+from growboost.metrics.catalog import as_error, error_name
 from growboost.models import InputError, Member, Schema
 from growboost.train.core.constraints import POWERS
 
@@ -38,6 +42,14 @@ class Range:
 def option(default: Any, help: str, *allowed: Any) -> Any:
     """Declare a parameter. Each of `allowed` is a `Range`, a class, or one value; the default is always allowed."""
     return dataclasses.field(default=default, metadata={"help": help, "allowed": allowed})
+
+
+def option_of(settings: type, name: str, default: Any = dataclasses.MISSING) -> Any:
+    """Declare a parameter as another class of settings has, with another `default` if one is given."""
+    (field,) = (field for field in dataclasses.fields(settings) if field.name == name)
+    return dataclasses.field(
+        default=field.default if default is dataclasses.MISSING else default, metadata=field.metadata
+    )
 
 
 def describe_allowed(field: dataclasses.Field) -> str:
@@ -74,6 +86,12 @@ class Settings:
     tweedie_power: float | None = option(
         None, "The power of the Tweedie loss, which it implies; None is 1.5.", Range(1, 2)
     )
+    time_limit: float | None = option(
+        None, "Seconds for the whole fit, which then keeps the best that it has.", Range(0, ends="(]")
+    )
+    category_statistics: bool = option(
+        False, "Add out-of-fold counts and mean targets of the categories, and pairs of them, that help.", True, False
+    )
 
     def check(self) -> None:
         """Refuse a parameter that is out of its range."""
@@ -89,6 +107,10 @@ class Settings:
 
     def seed(self) -> int:
         return secrets.randbits(31) if self.random_state is None else int(self.random_state)
+
+    def deadline(self) -> float:
+        """When a fit that starts now should end, by `time.monotonic`."""
+        return time.monotonic() + (self.time_limit or math.inf)
 
     def needs_validation(self) -> bool:
         """Whether a fit chooses anything on validation rows. If not, none are held out."""
@@ -121,13 +143,18 @@ class Settings:
             history = fit.members[0].history
             return history.metric, history.valid[history.steps.index(history.chosen)]
         name, main = next(iter(figures["metrics"].items()))
-        error = main["value"] or 0.0
-        return (f"1 - {name.upper()}", 1 - error) if figures["task"] == "ranking" else (name, error)
+        return error_name(name), as_error(name, main["value"] or 0.0)
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Fitted members, and settings with every choice fixed, which repeat the fit without validation rows."""
+    """Fitted members, and settings with every choice fixed, which repeat the fit without validation rows.
+
+    out_of_fold: (n_rows, n_scores), each training row's scores from a fit that did not see it, if there were folds
+    expected:    the same, made as much worse as the members are than those fits; the reported figures are of these
+    """
 
     members: tuple[Member, ...]
     chosen: Settings
+    out_of_fold: np.ndarray | None = None
+    expected: np.ndarray | None = None

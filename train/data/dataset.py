@@ -45,6 +45,7 @@ class Dataset:
     rows: Rows
     sample: Sample
     fingerprint: str
+    n_table_rows: int
     reason: str = ""
     time: str | None = None
     times: np.ndarray | None = None
@@ -165,7 +166,7 @@ def _read(
         sample = replace(sample, unit=rows.unit[in_sample])
     if is_training:
         schema = _pruned(schema, rows, sample, stats if len(rows) == len(labels) else None)
-    data = Dataset(table.name, schema, sample if is_whole else rows, sample, identifier)
+    data = Dataset(table.name, schema, sample if is_whole else rows, sample, identifier, len(labels))
     return replace(data, time=time.name, times=np.concatenate(times)[rows.position - 1]) if time else data
 
 

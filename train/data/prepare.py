@@ -57,6 +57,7 @@ class Prepared:
     timeline: Timeline | None
     training: Training
     identity: list[str]
+    n_table_rows: int
     in_sample: bool = False
     repeating_id: RepeatingId | None = None
 
@@ -120,7 +121,7 @@ def prepare(
     run.listener.note(overview(schema, training, data.reason, timeline is not None))
     is_random = time is None and processes.size == 1
     repeating_id = data.repeating_id if is_random else None
-    return Prepared(problem, whole, timeline, training, [*identity, split], in_sample, repeating_id)
+    return Prepared(problem, whole, timeline, training, [*identity, split], data.n_table_rows, in_sample, repeating_id)
 
 
 def check_reach(roles: Roles, settings: Settings, processes: Processes) -> None:

@@ -19,7 +19,11 @@ _N_SHARES = 50  # Weights are multiples of 1 / 50, so that a member of next to n
 
 
 def fit_blend(settings: BlendSettings, problem: Problem, run: Run) -> Fit:
-    fits = {prefix: fit_part(settings.part(prefix), problem, run.part(prefix)) for prefix in settings.wanted_parts()}
+    wanted = settings.wanted_parts()
+    fits = {
+        prefix: fit_part(settings.part(prefix), problem, run.part(prefix).within(1 / (len(wanted) - index)))
+        for index, prefix in enumerate(wanted)
+    }
     if not isinstance(settings.grownet_weight, str):
         share = float(settings.grownet_weight)
     elif (valid := problem.valid) is None:

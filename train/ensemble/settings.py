@@ -4,13 +4,14 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any
 
+from growboost.metrics.catalog import main_metric
 from growboost.models import InputError, Task
 from growboost.train.core.settings import Fit, Range, Settings, option
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.grownet.config.settings import GrowNetSettings
 
 _PARTS: dict[str, type[Settings]] = {"grownet": GrowNetSettings, "rgf": RGFSettings}
-SHARED = ("random_state", "preset", "device", "tweedie_power")
+SHARED = ("random_state", "time_limit", "category_statistics", "preset", "device", "tweedie_power")
 
 _PartSettings: Any = dataclasses.make_dataclass(
     "_PartSettings",
@@ -76,6 +77,4 @@ class BlendSettings(_PartSettings, Settings):
         return [prefix for prefix, none in (("grownet", 0), ("rgf", 1)) if self.grownet_weight != none]
 
     def weighing_metric(self, task: Task) -> str:
-        if task != "regression":
-            return "log_loss"
-        return "mae" if self.rgf__loss == "Abs" else "rmse"
+        return "mae" if task == "regression" and self.rgf__loss == "Abs" else main_metric(task)

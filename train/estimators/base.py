@@ -17,7 +17,7 @@ from growboost.models import InputError, Schema, Task
 from growboost.tables import Table, as_table, to_inputs
 from growboost.train.core.run import Run
 from growboost.train.core.settings import Range, Settings, option
-from growboost.train.data.prepare import prepare
+from growboost.train.data.prepare import Prepared, prepare
 from growboost.train.data.reading import Source
 from growboost.train.ensemble.scoring import score
 from growboost.train.estimators.arguments import (
@@ -38,7 +38,7 @@ from growboost.train.estimators.class_weights import class_factors, reweighted
 from growboost.train.estimators.importances import importance_rows, score_shifts
 from growboost.train.estimators.listener import LogListener
 from growboost.train.estimators.pickling import packed, unpacked
-from growboost.train.pipeline.fit import fit_model
+from growboost.train.pipeline.fit import Trained, fit_model
 from growboost.train.runtime.processes import Processes
 
 
@@ -117,6 +117,7 @@ class Estimator(BaseEstimator):
         """`given` holds any further fields of `Roles`."""
         settings, class_weight = self._settings(), getattr(self, "class_weight", None)
         settings.check()
+        deadline = settings.deadline()
         if (valid.X is None) != (valid.y is None):
             raise InputError("X_val and y_val go together; pass both or neither.")
         table = self._start_afresh(train.X)
@@ -140,14 +141,19 @@ class Estimator(BaseEstimator):
             return reweighted(other, roles, factors)
 
         source, listener = reweighted(source, roles, factors), LogListener(bool(self.verbose))
-        run = Run(settings.seed(), listener)
+        run = Run(settings.seed(), listener, deadline=deadline)
         prepared = prepare(source, None if valid.X is None else open_valid, roles, settings, run, Processes())
         for message in listener.dropped:
             warnings.warn(message, stacklevel=3)
-        model = fit_model(prepared, settings, run)
+        trained = fit_model(prepared, settings, run)
+        model = trained.model
+        self._keep(trained, prepared)
         self.model_ = replace(model, schema=without_unnamed(model.schema, train))
         self._sample = importance_rows(prepared.problem.sample.features)
         return self
+
+    def _keep(self, trained: Trained, prepared: Prepared) -> None:
+        """Keep whatever else this kind of estimator tells of its fit."""
 
     def _start_afresh(self, X: Any) -> Table:
         """Forget the last fit, whose model must not seem this one's if it fails, and learn the columns of `X`."""

@@ -11,7 +11,7 @@ from growboost.train.forest.encoding.encode import channels
 from growboost.train.forest.kernels.routing import add_trees
 from growboost.train.forest.threads import count_threads, map_threads
 
-_BLOCK_ROWS = 1_024  # A block of rows stays in the cache while every tree reads it.
+_BLOCK_ROWS = 512  # A block of rows stays in the cache while every tree reads it.
 
 
 def raw_scores(member: Member, schema: Schema, features: pl.DataFrame, n_jobs: int | None) -> np.ndarray:
@@ -30,12 +30,12 @@ def raw_scores(member: Member, schema: Schema, features: pl.DataFrame, n_jobs: i
 
 def encoded_rows(encoder: Encoder, schema: Schema, features: pl.DataFrame) -> np.ndarray:
     """Return (n_rows, n_channels) float64."""
-    return np.stack(list(channels(encoder, schema, features)), axis=1, dtype=np.float64)
+    return np.stack(list(channels(encoder, schema, features)), dtype=np.float64).T
 
 
 def forest_scores(forest: Forest, x: np.ndarray) -> np.ndarray:
     """Return the (n_rows, n_raw) raw scores of encoded rows."""
     trees = (forest.starts, forest.output, forest.feature, forest.threshold, forest.gap_left, forest.left, forest.value)
-    scores = np.tile(forest.constant, (len(x), 1))
-    add_trees(x, *trees, scores)
-    return scores
+    scores = np.repeat(forest.constant[:, None], len(x), axis=1)
+    add_trees(np.ascontiguousarray(x.T), *trees, scores)
+    return scores.T

@@ -1,5 +1,6 @@
 """A fitted network's raw scores, by the trainer's plain twin, on the CPU."""
 
+import importlib
 from functools import cache
 
 import numpy as np
@@ -16,25 +17,29 @@ CHUNK_ROWS = 16_384
 BATCH_ROWS = 512
 
 
-def raw_scores(member: Member, schema: Schema, features: pl.DataFrame) -> np.ndarray:
-    """Return (n_rows, n_raw) float32, the same for a row alone and in any batch.
+def raw_scores(member: Member, schema: Schema, features: pl.DataFrame, exact: bool = True) -> np.ndarray:
+    """Return (n_rows, n_raw) float32, which if `exact` is the same for a row alone and in any batch.
 
     BLAS sums in an order that depends on the batch's shape. So the products are in double, and rounding hides that.
+    Otherwise they are in float32, and the lookup is the compiled one that training uses.
     """
     assert isinstance(member.body, Network)
     weights = Weights.of(member.body)
-    weights = Weights(weights.shape, weights.flat.double())
+    weights = Weights(weights.shape, weights.flat.double()) if exact else weights
+    kernels = plain if exact else importlib.import_module("growboost.train.grownet.kernels.cpu")
     table, source, base = _table(member.encoder)
     learners_for = cache(lambda n_rows: make_learners(weights, True, n_rows, plain))
     raw = [torch.empty(0, weights.shape.n_raw)]
     with torch.no_grad():
         for chunk in features.iter_slices(CHUNK_ROWS):
             # In float32, a position near the last slot would lose the last digits of its fraction.
-            positions = torch.from_numpy(find_positions(member.encoder, schema, chunk, np.float64))
+            positions = torch.from_numpy(
+                find_positions(member.encoder, schema, chunk, np.float64 if exact else np.float32)
+            )
             for batch in positions.split(BATCH_ROWS):
                 x = torch.empty(1, len(batch), len(source))
-                plain.look_up(table, batch.contiguous()[None], source, base, x)
-                raw.append(learners_for(len(batch)).raw_scores(x.double())[0].float())
+                kernels.look_up(table, batch.contiguous()[None], source, base, x)
+                raw.append(learners_for(len(batch)).raw_scores(x.to(weights.flat.dtype))[0].float())
     return torch.cat(raw).numpy()
 
 
@@ -45,4 +50,5 @@ def _table(encoder: Encoder) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     source = np.repeat(np.arange(len(slots)), [values.shape[1] for values in slots])
     lengths = np.array([len(values) for values in slots])[source]
     table = np.concatenate([values.T.ravel() for values in slots])
-    return torch.from_numpy(table), torch.from_numpy(source), torch.from_numpy(lengths.cumsum() - lengths)[None]
+    source, base = (torch.from_numpy(part.astype(np.int32)) for part in (source, lengths.cumsum() - lengths))
+    return torch.from_numpy(table), source, base[None]

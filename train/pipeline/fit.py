@@ -4,8 +4,10 @@ import math
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from growboost.metrics import figures
-from growboost.metrics.display import LABELS
+from growboost.metrics.catalog import label_of
 from growboost.models import Member, Model
 from growboost.train.core.problem import Problem
 from growboost.train.core.run import Run
@@ -16,12 +18,16 @@ from growboost.train.ensemble.amounts import settle_amounts
 from growboost.train.ensemble.scoring import score_rows
 from growboost.train.features.exposure import as_rates, exposures
 from growboost.train.pipeline.kinds import fit_members
+from growboost.train.pipeline.new_ids import with_new_ids
 from growboost.train.pipeline.parameters import settings_as_json
 from growboost.train.pipeline.probe import make_probe
+from growboost.train.teaching.settings import AutoSettings
 
 # Errors this close are a tie, which goes to the fit that should age better: the rows to be scored lie beyond the range
 # of the raw time, and further from the old rows than the held-out ones do.
 TIE = 0.01
+FIT_SHARE = 0.96  # Of a time limit. The rest is for the figures, the probe rows and the file.
+NEW_IDS_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +37,7 @@ class _Trial:
     problem: Problem
     fit: Fit
     figures: dict[str, Any]
+    scores: np.ndarray | None = None
     metric: str = ""
     error: float = math.nan
 
@@ -38,26 +45,46 @@ class _Trial:
         return self.error < other.error - TIE * abs(other.error)  # A user's own loss may be negative.
 
 
-def fit_model(prepared: Prepared, settings: Settings, run: Run) -> Model:
-    training = prepared.training
-    trial = _attempt(prepared.problem, settings, run, training.baseline)
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """A model, with the fit that made it, the problem that was fitted, and the scores behind its figures."""
+
+    model: Model
+    fit: Fit
+    problem: Problem
+    valid_scores: np.ndarray | None
+
+
+def fit_model(prepared: Prepared, settings: Settings, run: Run) -> Trained:
+    training, run = prepared.training, run.within(FIT_SHARE)
     if timeline := prepared.timeline:
-        trial = _fit_for_the_future(trial, timeline, settings, run, training.baseline)
+        trial = _fit_for_the_future(prepared.problem, timeline, settings, run, training.baseline)
         training = replace(training, baseline=timeline.baseline)
         if timeline.column in trial.problem.schema.left_out:
             training = replace(training, fingerprint=timeline.timeless_fingerprint)
+    else:
+        own = run.within(1 - NEW_IDS_SHARE) if prepared.repeating_id else run
+        trial = _attempt(prepared.problem, settings, own, training.baseline)
     schema, members = trial.problem.schema, trial.fit.members
     if not timeline and len(prepared.whole.train) > len(prepared.problem.train):
         members = settle_amounts(members, as_rates(prepared.whole), settings)  # The total includes the held-out rows.
     training = replace(training, settings=settings_as_json(settings), validation=trial.figures)
-    return Model(schema, members, make_probe(schema, members), training)
+    quick = replace(settings.grownet(), preset="fast") if isinstance(settings, AutoSettings) else settings
+    training = with_new_ids(training, prepared, quick, run)
+    return Trained(
+        Model(schema, members, make_probe(schema, members), training), trial.fit, trial.problem, trial.scores
+    )
 
 
 def _attempt(problem: Problem, settings: Settings, run: Run, baseline: tuple[float, ...]) -> _Trial:
-    fit, schema, rows = fit_members(settings, problem, run), problem.schema, problem.valid
-    if rows is None:
+    fit, schema = fit_members(settings, problem, run), problem.schema
+    if problem.valid is not None:
+        rows, scores = problem.valid, score_rows(fit.members, schema, problem.valid, settings.forest_jobs())
+    elif fit.expected is not None:
+        held_out = np.flatnonzero(~np.isnan(fit.expected[:, 0]))
+        rows, scores = problem.train.take(held_out), fit.expected[held_out]
+    else:
         return _Trial(problem, fit, {})
-    scores = score_rows(fit.members, schema, rows, settings.forest_jobs())
     measured = figures(
         schema.task,
         rows.y,
@@ -68,24 +95,30 @@ def _attempt(problem: Problem, settings: Settings, run: Run, baseline: tuple[flo
         quantiles=schema.quantiles,
         exposure=exposures(rows, schema),
         power=schema.tweedie_power,
+        positive=schema.positive,
+        entity=rows.unit if schema.entity else None,
+        brief=True,
     )
-    return _Trial(problem, fit, measured, *settings.validation_error(fit, measured))
+    return _Trial(problem, fit, measured, scores, *settings.validation_error(fit, measured))
 
 
 def _fit_for_the_future(
-    timed: _Trial, timeline: Timeline, settings: Settings, run: Run, baseline: tuple[float, ...]
+    problem: Problem, timeline: Timeline, settings: Settings, run: Run, baseline: tuple[float, ...]
 ) -> _Trial:
     """Let the latest rows choose between raw time, no time, and more weight on recent rows; then train on them too."""
-    say, plain = run.listener.note, timed
+    say = run.listener.note
+    plain = timed = _attempt(replace(problem, is_trial=True), settings, run.within(1 / 6), baseline)
     problem = without_raw_time(timed.problem, timeline.column)
     if problem is not timed.problem:
         say(f"Training again without the raw time {timeline.column!r}, to see whether it helps.")
-        plain = _attempt(problem, settings, run.part("timeless"), baseline)
+        plain = _attempt(problem, settings, run.part("timeless").within(1 / 5), baseline)
     say("Training with more weight on recent rows, to see whether that helps.")
-    recent = _attempt(favouring_recent(problem, timeline.recency), plain.fit.chosen, run.part("recent"), baseline)
+    recent = _attempt(
+        favouring_recent(problem, timeline.recency), plain.fit.chosen, run.part("recent").within(1 / 4), baseline
+    )
 
     best = plain if plain.beats(recent) else recent
-    metric = LABELS.get(plain.metric, plain.metric)
+    metric = label_of(plain.metric)
     say(f"On the latest rows, the {metric} is {recent.error:.4g} with those weights and {plain.error:.4g} without.")
     if timed is not plain:
         helps = timed.beats(best)
@@ -99,7 +132,7 @@ def _fit_for_the_future(
     whole = replace(timeline.whole, schema=best.problem.schema, calendar_only=best.problem.calendar_only)
     whole = favouring_recent(whole, timeline.recency) if best is recent else whole
     final = fit_members(best.fit.chosen, whole, run.part("whole"))
-    return replace(best, fit=replace(final, members=_with_histories(final.members, best.fit.members)))
+    return replace(best, problem=whole, fit=replace(final, members=_with_histories(final.members, best.fit.members)))
 
 
 def _with_histories(members: tuple[Member, ...], chosen_on: tuple[Member, ...]) -> tuple[Member, ...]:

@@ -12,6 +12,7 @@ from growboost.train.data.labels import Roles
 from growboost.train.data.prepare import check_reach, prepare
 from growboost.train.data.reading import Source
 from growboost.train.pipeline.fit import fit_model
+from growboost.train.pipeline.out_of_fold import out_of_fold, write_out_of_fold
 from growboost.train.pipeline.parameters import settings_as_json
 from growboost.train.runtime.checkpoints import CheckpointFolder, checkpoint_folder
 from growboost.train.runtime.processes import Processes, SharedCheckpoints
@@ -33,14 +34,16 @@ class TrainJob:
 
     def run(self, listener: Listener) -> Model:
         """Train and write the model. Under torchrun, only the first process writes, and only its listener hears."""
-        processes = self.processes
+        processes, deadline = self.processes, self.settings.deadline()
+        if self.oof is not None and processes.size > 1:
+            raise InputError("--oof does not work under torchrun; train in one process.")
         listener = listener if processes.is_first else Listener()
         check_reach(self.roles, self.settings, processes)
         table = open_table(self.data, self.read)
         self._check_output(table.files)
 
         with processes.joined(getattr(self.settings, "device", "cpu")):
-            run = Run(processes.from_first(self.settings.seed), listener)
+            run = Run(processes.from_first(self.settings.seed), listener, deadline=deadline)
             open_valid = None if self.valid is None else self._open_valid
             prepared = prepare(Source(table), open_valid, self.roles, self.settings, run, processes)
             self.in_sample = prepared.in_sample
@@ -50,11 +53,16 @@ class TrainJob:
             if self.resume:
                 found = processes.from_first(store.resume)
                 listener.note(f"Resuming from {store.folder}." if found else "There is no checkpoint; starting afresh.")
-            model = fit_model(prepared, self.settings, replace(run, checkpoints=SharedCheckpoints(store, processes)))
+            run = replace(run, checkpoints=SharedCheckpoints(store, processes))
+            whole = prepared.whole
+            has_folds = not prepared.timeline and self.settings.cross_validates(len(whole.train), whole.schema)
+            trained = fit_model(prepared, self.settings, run if self.oof is None or has_folds else run.within(0.3))
+            if self.oof is not None:
+                write_out_of_fold(out_of_fold(trained, prepared, run), trained, self.oof)
         if processes.is_first:
-            save_model(model, self.output)
+            save_model(trained.model, self.output)
             store.remove()
-        return model
+        return trained.model
 
     def can_resume(self) -> bool:
         return self._store is not None and (self._store.has_states() or not self.processes.is_first)

@@ -10,17 +10,35 @@ from growboost.train.ensemble.blend import fit_blend
 from growboost.train.ensemble.parts import fit_part
 from growboost.train.ensemble.settings import BlendSettings
 from growboost.train.features.derived import attach, widen_problem
-from growboost.train.features.exposure import as_rates
+from growboost.train.features.exposure import as_rates, exposures
+import numpy as np
 from growboost.train.features.fit import fit_derived
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.grownet.config.settings import GrowNetSettings
+from growboost.train.teaching.fit import fit_auto
+from growboost.train.teaching.settings import AutoSettings
 
-SETTINGS: dict[str, type[Settings]] = {"grownet": GrowNetSettings, "rgf": RGFSettings, "blend": BlendSettings}
+SETTINGS: dict[str, type[Settings]] = {
+    "auto": AutoSettings,
+    "grownet": GrowNetSettings,
+    "rgf": RGFSettings,
+    "blend": BlendSettings,
+}
 
 
 def fit_members(settings: Settings, problem: Problem, run: Run) -> Fit:
-    rates = as_rates(problem)
-    derived = fit_derived(rates, run, with_statistics=False)
+    rates, exposure = as_rates(problem), exposures(problem.train, problem.schema)
+    derived = fit_derived(rates, run, settings.category_statistics)
     problem = widen_problem(rates, derived)
-    fit = fit_blend(settings, problem, run) if isinstance(settings, BlendSettings) else fit_part(settings, problem, run)
-    return replace(fit, members=settle_amounts(attach(fit.members, derived), rates, settings))
+    if isinstance(settings, AutoSettings):
+        fit = fit_auto(settings, problem, run)
+    elif isinstance(settings, BlendSettings):
+        fit = fit_blend(settings, problem, run)
+    else:
+        fit = fit_part(settings, problem, run)
+    fit = replace(fit, members=settle_amounts(attach(fit.members, derived), rates, settings))
+    if fit.out_of_fold is None or fit.expected is None:
+        return fit
+    floor, factor = fit.members[0].link.floor, 1.0 if exposure is None else exposure[:, None]
+    out_of_fold, expected = (np.maximum(scores, floor) * factor for scores in (fit.out_of_fold, fit.expected))
+    return replace(fit, out_of_fold=out_of_fold, expected=expected)

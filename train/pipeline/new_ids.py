@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from growboost.metrics import figures
-from growboost.metrics.display import LABELS, format_metric
+from growboost.metrics.catalog import label_of
+from growboost.metrics.display import format_metric
 from growboost.models import Training
 from growboost.train.core.folds import draw_share, joined
 from growboost.train.core.problem import Problem, Sample
@@ -58,7 +59,7 @@ def with_new_ids(training: Training, prepared: Prepared, settings: Settings, run
 
 def _reported(training: Training, column: str, metric: str, value: float, listener: Listener) -> Training:
     known_value = training.validation["metrics"][metric]["value"]
-    label, known, new = LABELS[metric], format_metric(metric, known_value), format_metric(metric, value)
+    label, known, new = label_of(metric), format_metric(metric, known_value), format_metric(metric, value)
     listener.warn(
         f"{label} is {known} for values of {column!r} that training has seen, but about {new} for new ones; "
         f"if you will score new ones, train with --entity {shlex.quote(column)} (groups= in Python)."

@@ -3,7 +3,7 @@
 import ast
 import dataclasses
 import difflib
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,9 @@ _FOREST_LOSSES = {"squared_error": "LS", "absolute_error": "Abs", "log_loss": "L
 _WORDS = {"true": True, "false": False, "none": None}
 
 
-def build_settings(kind: str, options: dict[str, Any], assignments: Iterable[str]) -> Settings:
+def build_settings(kind: str | None, options: dict[str, Any], assignments: Sequence[str]) -> Settings:
     """Return checked settings of this kind. Each of `assignments` is NAME=VALUE, and overrides `options`."""
+    kind = kind or _implied_kind(options.get("preset"), assignments)
     settings = SETTINGS[kind]()
     if not hasattr(settings, "device") and options.pop("device", None) == "cuda":
         raise InputError(f"--model {kind} trains on the CPU; leave out --device cuda.")
@@ -47,9 +48,16 @@ def settings_as_json(settings: Settings) -> dict[str, Any]:
     return {field.name: plain(getattr(settings, field.name)) for field in dataclasses.fields(settings)}
 
 
+def _implied_kind(preset: str | None, assignments: Sequence[str]) -> str:
+    """The default, unless a preset or a parameter asks for one plain GrowNet."""
+    names = {assignment.partition("=")[0].strip() for assignment in assignments}
+    grownet, auto = ({field.name for field in dataclasses.fields(SETTINGS[kind])} for kind in ("grownet", "auto"))
+    return "grownet" if preset in ("fast", "paper") or names & (grownet - auto) else "auto"
+
+
 def _losses(kind: str, loss: str | None) -> dict[str, str | None]:
     """The parameters that `--loss` stands for. Every kind of model takes the names that GrowNet and a forest share."""
-    if kind == "grownet" or loss in (None, "quantile"):
+    if kind in ("auto", "grownet") or loss in (None, "quantile"):
         return {}
     if kind == "rgf":
         return {"loss": _FOREST_LOSSES.get(str(loss), loss)}

@@ -5,6 +5,8 @@ import numpy as np
 from growboost.train.forest.kernels.compiler import entry, inner
 from growboost.train.forest.kernels.layout import GAP_BIN
 
+MOST_SWEPT_NODES = 255
+
 
 @entry
 def find_bins(values: np.ndarray, edges: np.ndarray, bins: np.ndarray) -> None:
@@ -58,13 +60,32 @@ def add_trees(
     value: np.ndarray,
     scores: np.ndarray,
 ) -> None:
-    """Add a `Forest`'s trees to `scores`, (n_rows, n_raw), for the encoded rows `x`, (n_rows, n_channels)."""
+    """Add a `Forest`'s trees to `scores`, (n_raw, n_rows), for the encoded rows `x`, (n_channels, n_rows).
+
+    Each split of a small tree is put to all rows at once, in vector instructions. A large one walks each row down.
+    """
+    n_rows = x.shape[1]
+    reached = np.empty(n_rows, np.int64)
     for number in range(len(output)):
-        root = np.uint32(starts[number])
-        for row in range(len(x)):
-            node = np.uint64(root)
-            while feature[node] >= 0:
-                seen = x[row, np.uint32(feature[node])]
-                goes_left = (seen <= threshold[node]) | (gap_left[node] & (seen != seen))
-                node = np.uint64(root + left[node] + 1 - goes_left)
-            scores[row, output[number]] += value[node]
+        root, stop = np.int64(starts[number]), np.int64(starts[number + 1])
+        if stop - root <= MOST_SWEPT_NODES:
+            for row in range(n_rows):
+                reached[row] = root
+            for node in range(root, stop):  # A node comes before its children.
+                if feature[node] >= 0:
+                    line, bar, gaps_left, child = feature[node], threshold[node], gap_left[node], root + left[node]
+                    for row in range(n_rows):
+                        seen = x[line, row]
+                        onward = child if (seen <= bar) | (gaps_left & (seen != seen)) else child + 1
+                        reached[row] = onward if reached[row] == node else reached[row]
+        else:
+            for row in range(n_rows):
+                place = np.uint64(root)
+                while feature[place] >= 0:
+                    seen = x[np.uint32(feature[place]), row]
+                    goes_left = (seen <= threshold[place]) | (gap_left[place] & (seen != seen))
+                    place = np.uint64(root + left[place] + 1 - goes_left)
+                reached[row] = place
+        line = output[number]
+        for row in range(n_rows):
+            scores[line, row] += value[np.uint64(reached[row])]

@@ -1,0 +1,1 @@
+"""The default model: GrowNets and forests, fitted across folds, teach one student GrowNet."""
