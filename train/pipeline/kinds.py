@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from growboost.train.core.problem import Problem
 from growboost.train.core.run import Run
 from growboost.train.core.settings import Fit, Settings
@@ -11,7 +13,6 @@ from growboost.train.ensemble.parts import fit_part
 from growboost.train.ensemble.settings import BlendSettings
 from growboost.train.features.derived import attach, widen_problem
 from growboost.train.features.exposure import as_rates, exposures
-import numpy as np
 from growboost.train.features.fit import fit_derived
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.grownet.config.settings import GrowNetSettings
