@@ -11,6 +11,9 @@ INSTALLED := $(VENV)/installed-$(SOURCES)
 # The install compiles nothing, which halves its time, so Python has to keep what it compiles on first use.
 unexport PYTHONDONTWRITEBYTECODE
 
+# Tests and benchmarks also import onnxruntime directly, which would report to its makers.
+export ORT_DISABLE_TELEMETRY := 1
+
 .PHONY: demo test lint docs bench bench-gpu clients hosts install-check environment
 
 demo: $(INSTALLED)

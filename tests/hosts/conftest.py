@@ -19,7 +19,7 @@ def run_in():
         program = shutil.which("node" if folder == "node_modules" else ROOT / folder / "bin" / "python")
         if not (program and (ROOT / folder).is_dir()):
             pytest.skip(f"{folder} is absent; run `make clients`")
-        environment = os.environ | {"no_proxy": "127.0.0.1", "PYTHONPATH": ""}
+        environment = os.environ | {"no_proxy": "127.0.0.1", "PYTHONPATH": "", "ORT_DISABLE_TELEMETRY": "1"}
         done = subprocess.run([program, *arguments], cwd=cwd, env=environment, capture_output=True, timeout=300)
         assert done.returncode == 0, done.stderr.decode()
         return json.loads(done.stdout)

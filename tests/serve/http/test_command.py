@@ -25,9 +25,10 @@ def path(tmp_path_factory):
 
 
 @pytest.mark.parametrize("workers", ["1", "2"])
-def test_sigterm_finishes_requests_and_nothing_is_logged(path, workers, tmp_path):
-    body = to_json(ROW)
-    with serving_command(path, "--workers", workers, environment={"TMPDIR": str(tmp_path)}) as server:
+def test_sigterm_finishes_requests_and_nothing_is_logged_or_left(path, workers, tmp_path, monkeypatch):
+    monkeypatch.delenv("ORT_DISABLE_TELEMETRY")
+    body, folders = to_json(ROW), {"TMPDIR": str(tmp_path), "HOME": str(tmp_path / "home")}
+    with serving_command(path, "--workers", workers, environment=folders) as server:
         assert server.post("/predict?x0=private", ROW | {"x0": "private"}).status == 400
         assert server.post("/predict", ROW | {"x0": "private"}).status == 400
         with server.connect() as abandoned:
@@ -43,7 +44,7 @@ def test_sigterm_finishes_requests_and_nothing_is_logged(path, workers, tmp_path
             assert receive(unfinished).json["prediction"] == pytest.approx(Predictor(path).predict(ROW)[0])
         assert server.process.wait(PATIENCE) == 0
         assert server.process.stdout.read() == ""
-    assert not list(tmp_path.glob("growboost*"))
+    assert not list(tmp_path.glob("growboost*")) and not (tmp_path / "home").exists()
 
 
 def test_every_worker_reports_the_totals_of_all(path, tmp_path):
