@@ -3,8 +3,9 @@
 from typing import ClassVar
 
 from growboost.train.data.prepare import Prepared
-from growboost.train.estimators.base import Classifier, Estimator, Regressor
+from growboost.train.estimators.base import Estimator
 from growboost.train.estimators.declare import parameters_of
+from growboost.train.estimators.tasks import Classifier, Regressor
 from growboost.train.pipeline.fit import Trained
 from growboost.train.pipeline.out_of_fold import held_out_scores
 from growboost.train.teaching.settings import AutoSettings
