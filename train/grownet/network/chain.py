@@ -57,7 +57,9 @@ class PlainChain:
 
     def backward(self, d_dropped: Tensor, gradient: Weights) -> Tensor:
         """Set this chain's part of `gradient`, and return the gradient of the shares."""
-        d_shares, *parts = torch.autograd.grad(self._dropped, self._leaves, d_dropped, materialize_grads=True)
+        with torch.enable_grad():  # Given `d_dropped` itself, autograd would first spend 0.2 s importing sympy.
+            total = (self._dropped * d_dropped).sum()
+        d_shares, *parts = torch.autograd.grad(total, self._leaves, materialize_grads=True)
         for target, part in zip((gradient.weights, gradient.biases, gradient.gains), parts, strict=True):
             target.copy_(part)
         return d_shares
