@@ -8,6 +8,7 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import Executor
 from dataclasses import dataclass
+from typing import Any
 
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
@@ -63,7 +64,8 @@ class ScoringRoute:
         answer = asyncio.wrap_future(self.pool.submit(self._answer_in_thread, message._replace(gone=gone)))
         event = asyncio.ensure_future(receive())
         try:
-            await asyncio.wait([answer, event], return_when=asyncio.FIRST_COMPLETED)
+            either: list[asyncio.Future[Any]] = [answer, event]
+            await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
             if not answer.done() and event.result()["type"] == "http.disconnect":
                 raise ClientGone
             return await answer
