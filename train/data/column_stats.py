@@ -7,6 +7,7 @@ import polars as pl
 
 from growboost.models import Column, Schema
 from growboost.tables.columns.infer import check_categories
+from growboost.tables.columns.spellings import SpellingCounts
 from growboost.tables.parsing.categories import count_levels
 
 
@@ -19,6 +20,7 @@ class ColumnStats:
         self._extremes = {column.name: (np.inf, -np.inf) for column in schema.numeric}
         self._infinities: dict[str, set[float]] = {column.name: set() for column in schema.numeric}
         self._counts = {column.name: pl.DataFrame() for column in schema.categorical}
+        self.spellings = SpellingCounts(schema.categorical)
 
     def add(self, features: pl.DataFrame) -> None:
         self._n_rows += len(features)
@@ -43,7 +45,7 @@ class ColumnStats:
         def complete(column: Column) -> Column:
             column = replace(column, gap_rate=self._gaps[column.name] / self._n_rows)
             if column.type == "category":
-                return replace(column, levels=tuple(self.level_counts(column.name)))
+                return self.spellings.complete(replace(column, levels=tuple(self.level_counts(column.name))))
             levels = tuple(map(str, sorted(self._infinities[column.name])))
             return replace(column, extremes=self._extremes[column.name], levels=levels)
 

@@ -145,6 +145,7 @@ def _read(
                 hashes.append(frame.hash_rows().to_numpy())
             if stats:
                 stats.add(frame)
+                stats.spellings.add(piece, frame)
             if kept and not kept.add(frame):
                 kept = None
             listener.progress("Checking", piece.done, "")
