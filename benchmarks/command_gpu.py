@@ -26,7 +26,7 @@ def fit_xgboost(table: SuiteTable, device: str, depth: int, watched: str, **para
 def rows(table: SuiteTable, device: str) -> Iterator[list]:
     curves = {depth: fit_xgboost(table, device, depth, "test") for depth in DEPTHS}
     for options in CASES:
-        train_command(table, f"--device={device}", *options, "--set=last_stage=1")
+        train_command(table, f"--device={device}", *options)  # Compiles.
         seconds, error = train_command(table, f"--device={device}", *options)
         peers = []
         for depth, curve in curves.items():

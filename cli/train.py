@@ -71,7 +71,7 @@ def train(
         bool, typer.Option("--keep-outliers", help="Train on a target that lies so far out that it looks mistyped.")
     ] = False,
     read: ReadOption = None,
-    device: Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU if there is one.")] = "auto",
+    device: Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU for a large fit.")] = "auto",
     seed: Annotated[int, typer.Option(metavar="N", help="Seeds the holdout and the fit.")] = 0,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from an interrupted run's checkpoint.")] = False,
 ) -> None:

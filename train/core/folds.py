@@ -1,8 +1,6 @@
 """Random splits that part no query and no unit, and give each class its share."""
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from growboost.train.core.problem import Rows
 
@@ -24,10 +22,12 @@ def dense(codes: np.ndarray) -> np.ndarray:
 
 def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """Return dense codes that are equal for any two rows that a chain of equal `first` or `second` codes links."""
+    from scipy.sparse import coo_array, csgraph  # Slow to load, and a plain holdout needs none of it.
+
     n_first = first.max() + 1
     n_nodes = n_first + second.max() + 1
     links = coo_array((np.ones(len(first), bool), (first, n_first + second)), shape=(n_nodes, n_nodes))
-    return dense(connected_components(links, directed=False)[1][first])
+    return dense(csgraph.connected_components(links, directed=False)[1][first])
 
 
 def assign_folds(rows: Rows, n_folds: int, stratified: bool, rng: np.random.Generator) -> np.ndarray:
@@ -82,6 +82,8 @@ def _strata(rows: Rows, block: np.ndarray, label: np.ndarray) -> np.ndarray:
 
 def _place(placed: np.ndarray, block: np.ndarray, label: np.ndarray, n_folds: int) -> np.ndarray:
     """Put each of these blocks, in turn, in the fold that has the least of its classes so far."""
+    from scipy.sparse import coo_array
+
     totals = np.bincount(label)
     shares = coo_array((1 / totals[label], (block, label))).tocsr()[placed].toarray()
     held, folds = np.zeros((n_folds, len(totals))), np.empty(len(placed), np.int64)

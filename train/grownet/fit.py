@@ -8,12 +8,12 @@ from dataclasses import asdict, replace
 import numpy as np
 import torch
 
-from growboost.models import History, InputError, Member
+from growboost.models import History, InputError, Member, Network
 from growboost.train.core.problem import Problem
 from growboost.train.core.run import Run
 from growboost.train.core.settings import Fit
 from growboost.train.grownet.backend import distributed
-from growboost.train.grownet.backend.device import Backend, training_on
+from growboost.train.grownet.backend.device import TRAINED_ON, Backend, training_on
 from growboost.train.grownet.backend.threads import tuned_threads
 from growboost.train.grownet.config.recipe import Recipe
 from growboost.train.grownet.config.settings import GrowNetSettings
@@ -42,6 +42,8 @@ def fit_grownet(settings: GrowNetSettings, problem: Problem, run: Run) -> Fit:
         trainer = _Trainer(problem, blueprint, backend, run)
         with trainer.on_tuned_threads():
             members, recipe = trainer.finish(trainer.boost())
+    if backend.rung.on_gpu:
+        TRAINED_ON.update({member.body: backend.device for member in members if isinstance(member.body, Network)})
     return Fit(members, replace(settings, **asdict(recipe)))
 
 

@@ -15,6 +15,7 @@ from growboost.train.pipeline.fit import fit_model
 from growboost.train.pipeline.out_of_fold import out_of_fold, write_out_of_fold
 from growboost.train.pipeline.parameters import settings_as_json
 from growboost.train.runtime.checkpoints import CheckpointFolder, checkpoint_folder
+from growboost.train.runtime.head_start import starting_gpu
 from growboost.train.runtime.processes import Processes, SharedCheckpoints
 
 
@@ -42,10 +43,12 @@ class TrainJob:
         table = open_table(self.data, self.read)
         self._check_output(table.files)
 
-        with processes.joined(getattr(self.settings, "device", "cpu")):
+        device = getattr(self.settings, "device", "cpu")
+        with processes.joined(device):
             run = Run(processes.from_first(self.settings.seed), listener, deadline=deadline)
             open_valid = None if self.valid is None else self._open_valid
-            prepared = prepare(Source(table), open_valid, self.roles, self.settings, run, processes)
+            with starting_gpu(device, table.files):
+                prepared = prepare(Source(table), open_valid, self.roles, self.settings, run, processes)
             self.in_sample = prepared.in_sample
 
             settings = [settings_as_json(self.settings), run.seed, processes.size]

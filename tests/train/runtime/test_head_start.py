@@ -1,6 +1,9 @@
 """When the GPU starts beside reading."""
 
+import subprocess
+import sys
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -33,3 +36,8 @@ def test_it_starts_only_where_it_is_wanted_and_has_ended_after_the_block(
     with head_start.starting_gpu(device, [tmp_path / "table"]):
         reading.set()
     assert seen == [True] * starts
+
+
+def test_preparing_a_table_beside_it_imports_no_torch():
+    code = "import sys; from preparing import noise, prepared; prepared(noise(50)); sys.exit('torch' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], cwd=Path(__file__).parents[2], check=True)

@@ -10,10 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from types import ModuleType
+from weakref import WeakKeyDictionary
 
 import torch
 
-from growboost.models import InputError
+from growboost.models import InputError, Network
 from growboost.models.hardware import nvidia_gpus
 from growboost.train.core.run import Listener
 from growboost.train.grownet.backend import distributed
@@ -49,6 +50,9 @@ GPU_RUNGS = (
 )
 CPU_RUNG = Rung("the CPU's kernels", "cpu")
 HOST = torch.device("cpu")
+
+# The GPU on which this process trained each network, where training also scores held-out rows with it.
+TRAINED_ON: WeakKeyDictionary[Network, torch.device] = WeakKeyDictionary()
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,7 @@ TOLERANCE = 0.25  # In standard errors of the paired difference: a smaller stage
 def forward_passes(setup: Setup, weights: Weights, positions: Tensor) -> Iterator[tuple[Tensor, Learners]]:
     """Yield each batch's raw scores, and the learners that hold its hidden layers. Early rows fill up the last one."""
     n_rows = len(positions)
-    batch_size = math.ceil(n_rows / math.ceil(n_rows / _batch_rows(weights.shape, setup.device)))
+    batch_size = math.ceil(n_rows / math.ceil(n_rows / batch_rows(weights.shape, setup.device)))
     learners = setup.learners(weights, batch_size)
     setup.embedding.load(weights)
     for batch in positions.split(batch_size):
@@ -29,7 +29,8 @@ def forward_passes(setup: Setup, weights: Weights, positions: Tensor) -> Iterato
         yield learners.raw_scores(setup.embedding.forward(batch.repeat(weights.shape.n_bags, 1, 1))), learners
 
 
-def _batch_rows(shape: Shape, device: torch.device) -> int:
+def batch_rows(shape: Shape, device: torch.device) -> int:
+    """Return how many rows to score at a time."""
     if device.type == "cpu":
         return CPU_BATCH_ROWS
     # Floats held for one row of one bag: the plain lookup's indices and fractions, and each learner's buffers.

@@ -2,16 +2,20 @@
 
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
+from gpu_rig import Rig
 from grownet_cases import make_problem, make_setup
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
-from growboost.train.grownet.backend.device import GPU_RUNGS, Backend
+from growboost.train.core.run import Run
+from growboost.train.grownet import fit, predict
+from growboost.train.grownet.backend.device import GPU_RUNGS, TRAINED_ON, Backend
 from growboost.train.grownet.config.recipe import Recipe
 from growboost.train.grownet.config.schedule import StagePlan
 from growboost.train.grownet.config.settings import GrowNetSettings
@@ -53,6 +57,15 @@ class Rules(TorchDispatchMode):
             assert torch.Tag.nondeterministic_seeded not in function.tags, f"{function} draws random numbers."
         assert len(devices) < 2 or function in (aten._to_copy.default, aten.copy_.default), f"{function} mixes devices."
         return result
+
+
+class Blank(Rules):
+    """What comes back to the host is all zero."""
+
+    def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+        if function is aten._to_copy.default and args[0].is_meta and kwargs.get("device") == torch.device("cpu"):
+            return torch.zeros(args[0].shape)
+        return super().__torch_dispatch__(function, types, args, kwargs)
 
 
 class HostGenerator(torch.Generator):
@@ -111,12 +124,6 @@ def test_the_rules_notice_a_copy_from_the_host():
 
 
 def test_a_proof_keeps_to_its_device(monkeypatch):
-    class Blank(Rules):
-        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
-            if function is aten._to_copy.default and args[0].is_meta and kwargs.get("device") == torch.device("cpu"):
-                return torch.zeros(args[0].shape)
-            return super().__torch_dispatch__(function, types, args, kwargs)
-
     problem, rules = make_problem(n_rows=64), Blank()
     problem = replace(problem, schema=replace(problem.schema, quantiles=(0.1, 0.9)))
     blueprint = Blueprint(GrowNetSettings(n_stages=1, d_hidden=16), problem)
@@ -128,6 +135,19 @@ def test_a_proof_keeps_to_its_device(monkeypatch):
     with rules:
         proof.prove(Backend(GPU_RUNGS[2], META), blueprint)
     assert rules.n_recorded == 2 * proof.N_REPLAYED_STEPS
+
+
+def test_held_out_rows_are_scored_on_the_gpu_that_trained_and_exact_scores_never(monkeypatch):
+    Rig(monkeypatch)
+    monkeypatch.setattr(fit, "choose_backend", lambda *arguments: Backend(GPU_RUNGS[-1]))
+    problem = make_problem(n_rows=64)
+    (member,) = fit.fit_grownet(GrowNetSettings(n_stages=1, d_hidden=16), problem, Run()).members
+    scores = partial(predict.raw_scores, member, problem.schema, problem.valid.features)
+    assert scores(exact=False) == pytest.approx(scores(), abs=1e-5)
+    assert member.body in TRAINED_ON
+    TRAINED_ON[member.body] = META
+    with Blank():
+        assert scores().all() and not scores(exact=False).any()
 
 
 @pytest.mark.parametrize("shape", [Shape(1, 8, 1, 128, 160, 1), Shape(8, 40, 2, 128, 4000, 2000)])
