@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from growboost.export.check import checked_graph
+from growboost.export.estimator import model_of
 from growboost.export.mlflow import check_mlflow, write_mlflow
 from growboost.export.triton import check_repository, write_repository
 from growboost.models import InputError, Model, Schema, atomic_output, check_output
@@ -37,6 +38,8 @@ def export_onnx(
 ) -> Decision:
     """Write one ONNX file, after checking that it gives the trainer's scores. Return how the file decides.
 
+    The estimator may be inside a fitted search, or a pipeline that has no other working step.
+
     inputs:      "packed" for the two inputs `numeric` and `categorical`; "named" for one input a column
     input_dtype: "float64" or "float32", the type of the numeric inputs
     triton:      a Triton model repository, to which the model is also written, under the name of the file
@@ -44,9 +47,7 @@ def export_onnx(
     threshold:   with two classes, predict the positive one where its probability is at least this
     calibrate:   recent rows with their target column, as a path or a table, to fit a slope and an intercept on
     """
-    model = getattr(estimator_or_model, "model_", estimator_or_model)
-    if not isinstance(model, Model):
-        raise InputError(f"Cannot export this {type(model).__name__}; pass a growboost estimator after calling fit.")
+    model = model_of(estimator_or_model)
     layout = Layout(inputs, input_dtype)
     _check_layout(layout, model.schema)
     if threshold is not None:
