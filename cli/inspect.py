@@ -83,6 +83,8 @@ def _usual(column: dict[str, Any]) -> str:
 
     if column["type"] == "category":
         return listed(column["levels"], spell=str)
+    if column.get("common"):
+        return listed(column["common"], spell=str)
     return " to ".join(_spell(value, column["type"]) for value in column["usual"] or ())
 
 

@@ -58,6 +58,7 @@ def train(
     ] = None,
     drop: Annotated[list[str] | None, _column("--drop", "A column to leave out. Repeatable.")] = None,
     categorical: Annotated[list[str] | None, _column("--categorical", "A column of codes. Repeatable.")] = None,
+    text: Annotated[list[str] | None, _column("--text", "A column to read word by word. Repeatable.")] = None,
     exposure: Annotated[
         str | None, _column("--exposure", "What a count or amount is proportional to, such as years insured.")
     ] = None,
@@ -99,6 +100,7 @@ def train(
         time=time,
         drop=tuple(drop or ()),
         categorical=tuple(categorical or ()),
+        text=tuple(text or ()),
         entity=entity,
         positive=positive,
         keep_outliers=keep_outliers,

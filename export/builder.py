@@ -4,7 +4,7 @@ Equal constants and equal nodes are made once, so the members of a bag share wha
 """
 
 import hashlib
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, DTypeLike
 IR_VERSION = 8
 ML_DOMAIN = "ai.onnx.ml"
 OPSETS = {"": 17, ML_DOMAIN: 3}
+RUNTIME_DOMAIN = "com.microsoft"  # onnxruntime's own operators. Only a graph that reads text imports them.
 ROWS = "rows"
 
 Value = ir.Value
@@ -22,6 +23,8 @@ Value = ir.Value
 class Builder:
     def __init__(self) -> None:
         self._tape = ir.tape.Tape()
+        self._constants: dict[Hashable, Value] = {}
+        self._opsets = dict(OPSETS)
         self._inputs: list[Value] = []
         self._outputs: list[Value] = []
         self._made: dict[Hashable, Value] = {}
@@ -36,9 +39,9 @@ class Builder:
     def constant(self, data: ArrayLike, dtype: DTypeLike) -> Value:
         array = np.asarray(data, dtype, order="C")
         key = _identity(array)
-        if key not in self._made:
-            self._made[key] = self._tape.initializer(_tensor(array), f"constant_{len(self._made)}")
-        return self._made[key]
+        if key not in self._constants:
+            self._constants[key] = ir.val(f"constant_{len(self._constants)}", const_value=_tensor(array))
+        return self._constants[key]
 
     def op(
         self, op_type: str, *operands: Value | np.ndarray | np.generic, domain: str = "", **attributes: Any
@@ -48,6 +51,7 @@ class Builder:
         key = (op_type, *map(id, inputs), *((name, _identity(item)) for name, item in attributes.items()))
         if key not in self._made:
             attributes = {name: _attribute(name, item) for name, item in attributes.items()}
+            self._opsets.setdefault(domain, 1)
             n_outputs = 2 if op_type == "TopK" else 1  # Its second output, the positions, cannot be left out.
             self._made[key] = self._tape.op_multi_out(
                 op_type, inputs, attributes, domain=domain, num_outputs=n_outputs
@@ -74,22 +78,43 @@ class Builder:
             return value
         return self.op("Gather", value, self.constant(lines, np.int64))
 
+    def slice(self, value: Value, start: int, stop: int, axis: int) -> Value:
+        return self.op("Slice", value, np.array([start]), np.array([stop]), np.array([axis]))
+
+    def look_up(self, keys: Value, table: dict[str, int] | dict[int, int]) -> Value:
+        """Return each key's int64 value, or 0. The table is not empty."""
+        kind = "keys_strings" if isinstance(next(iter(table)), str) else "keys_int64s"
+        attributes = {kind: list(table), "values_int64s": list(table.values()), "default_int64": 0}
+        return self.op("LabelEncoder", keys, domain=ML_DOMAIN, **attributes)
+
+    def stack(self, count: Value, body: Callable[[Value], Value], dtype: DTypeLike) -> Value:
+        """Return `body(0)`, `body(1)` and so on, `count` in all, along a new first axis."""
+        turn, going = (Value(type=ir.TensorType(_data_type(kind)), shape=ir.Shape([])) for kind in (np.int64, np.bool_))
+        outer = self._tape, self._made
+        self._tape, self._made = ir.tape.Tape(), dict(self._made)
+        result, still_going = body(turn), self.op("Identity", going)
+        result.type, still_going.type = ir.TensorType(_data_type(dtype)), going.type
+        inner = ir.Graph([turn, going], [still_going, result], nodes=self._tape.nodes, name="turn")
+        self._tape, self._made = outer
+        return self._tape.op("Loop", [count, self.constant(True, np.bool_)], {"body": inner})
+
     def finish(self, metadata: dict[str, str]) -> ir.Model:
         given = {value.name for value in self._inputs}
         # Inputs may bear any name that a column has, so inner names take a prefix that none of them starts with.
         prefix = "_" * (1 + max(len(str(name)) - len(str(name).lstrip("_")) for name in given))
-        inner = [*self._tape.initializers, *(value for node in self._tape.nodes for value in node.outputs)]
-        for number, value in enumerate(inner):
-            if value not in self._outputs:
-                value.name = f"{prefix}{number}"
         graph = ir.Graph(
             self._inputs,
             self._outputs,
             nodes=self._tape.nodes,
-            initializers=self._tape.initializers,
-            opset_imports=dict(OPSETS),
+            opset_imports=self._opsets,
             name="growboost",
         )
+        inner = [*self._constants.values(), *(value for body in graph.subgraphs() for value in body.inputs)]
+        for number, value in enumerate([*inner, *(value for node in graph.all_nodes() for value in node.outputs)]):
+            if value not in self._outputs:
+                value.name = f"{prefix}{number}"
+        for constant in self._constants.values():
+            graph.register_initializer(constant)
         return ir.Model(graph, ir_version=IR_VERSION, producer_name="growboost", metadata_props=metadata)
 
 

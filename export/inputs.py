@@ -5,12 +5,13 @@ Inside the graph a tensor is (n_lines, n_rows): rows come last, so that every op
 
 import itertools
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 
-from growboost.export.builder import ML_DOMAIN, Builder, Value
-from growboost.models import Category, Encoder, Model, Statistic
+from growboost.export.builder import Builder, Value
+from growboost.export.text import add_bags, add_trimmed, without_spare_row
+from growboost.models import Bag, Category, Derived, Encoder, Model, Statistic
 from growboost.models.derived import coded_levels
 from growboost.models.graph.tensors import Layout
 
@@ -23,16 +24,17 @@ class Inputs:
         self._tensors: dict[str, list[Value]] = {"numeric": [], "categorical": []}
         for tensor in layout.tensors(model.schema):
             self._tensors[tensor.kind].append(graph.input(tensor.name, tensor.dtype, len(tensor.columns)))
+        self._texts = [index for index, column in enumerate(model.schema.categorical) if column.has_words]
+        self._derived = cache(self._add_derived)
 
     def numbers(self, encoder: Encoder) -> Value:
         """Return the (n_numbers, n_rows) doubles that enter the curves, or the trees."""
         graph, numbers, parts = self._graph, encoder.numbers, []
         n_columns = len(self._model.schema.numeric) + sum(own.width for own in encoder.derived)
         if self._tensors["numeric"]:
-            raw = graph.transpose(graph.concat(self._tensors["numeric"], axis=1))
-            parts.append(raw if self._dtype == "float64" else graph.cast(raw, np.float64))
+            parts.append(self._numeric)
         if encoder.derived:
-            parts.append(graph.cast(self._statistics(encoder.derived), np.float64))
+            parts.append(graph.cast(self._derived(encoder.derived), np.float64))
         columns = graph.concat(parts)
         lines = np.array([number.column for number in numbers])
         cyclic = [index for index, number in enumerate(numbers) if number.cycle]
@@ -54,6 +56,28 @@ class Inputs:
             tables.append(category.values[[0, *(rows.get(level, 0) for level in self._levels[category.column])]])
         return self._gather(tables, self._codes, [category.column for category in categories], len(self._levels))
 
+    @cached_property
+    def _numeric(self) -> Value:
+        """The (n_numeric, n_rows) doubles, with NaN for each number that stands for a gap."""
+        graph, gaps = self._graph, [column.gap_numbers for column in self._model.schema.numeric]
+        raw = graph.transpose(graph.concat(self._tensors["numeric"], axis=1))
+        raw = raw if self._dtype == "float64" else graph.cast(raw, np.float64)
+        for gap in dict.fromkeys(itertools.chain(*gaps)):
+            marks = np.array([[gap if gap in own else np.nan] for own in gaps], self._dtype).astype(np.float64)
+            raw = graph.op("Where", graph.op("Equal", raw, marks), np.array(np.nan), raw)
+        return raw
+
+    def _add_derived(self, derived: tuple[Derived, ...]) -> Value:
+        """Return the (n_values, n_rows) float32 values."""
+        parts = []
+        for _, alike in itertools.groupby(derived, type):
+            run = list(alike)
+            if bags := [own for own in run if isinstance(own, Bag)]:
+                parts.append(add_bags(self._graph, self._trimmed, self._texts, bags))
+            else:
+                parts.append(self._statistics([own for own in run if isinstance(own, Statistic)]))
+        return self._graph.concat(parts)
+
     def _statistics(self, statistics: Sequence[Statistic]) -> Value:
         """Return the (n_values, n_rows) float32 values. One lookup serves all, each in its own range of keys."""
         graph, sizes = self._graph, np.array([1 + len(levels) for levels in self._levels])
@@ -70,7 +94,7 @@ class Inputs:
             own_stride = 1 + len(coded_levels(self._model.schema.categorical[statistic.columns[-1]]))
             own = start + statistic.keys // own_stride * stride + statistic.keys % own_stride
             rows.update(zip(own.tolist(), itertools.count(1), strict=False))
-        found = graph.cast(self._look_up(keys, "keys_int64s", rows), np.int32)
+        found = graph.cast(graph.look_up(keys, rows), np.int32)
         return self._gather([own.values for own in statistics], found, range(len(statistics)), len(statistics))
 
     def _gather(self, tables: list[np.ndarray], codes: Value, lines: Sequence[int], n_lines: int) -> Value:
@@ -105,12 +129,21 @@ class Inputs:
         texts = dict.fromkeys(text for own in known for text in own)
         numbers = {text: number * n_columns for number, text in enumerate(texts, 1)}
         pairs = {numbers[text] + column: code for column, own in enumerate(known) for text, code in own.items()}
-        texts_in = graph.concat(self._tensors["categorical"], axis=1)
-        codes = self._look_up(texts_in, "keys_strings", numbers if n_columns > 1 else known[0])
+        strings, order = graph.concat(self._tensors["categorical"], axis=1), np.arange(n_columns)
+        if self._texts:
+            others = np.delete(order, self._texts)
+            parts = [graph.op("Gather", strings, others, axis=1)] if len(others) else []
+            strings = graph.concat([*parts, without_spare_row(graph, self._trimmed)], axis=1)
+            order = np.append(others, self._texts)
+        codes = graph.look_up(strings, numbers if n_columns > 1 else known[0])
         if n_columns > 1:
-            codes = self._look_up(graph.op("Add", codes, np.arange(n_columns)), "keys_int64s", pairs)
-        return graph.transpose(graph.cast(codes, np.int32))
+            codes = graph.look_up(graph.op("Add", codes, order), pairs)
+        return graph.take(graph.transpose(graph.cast(codes, np.int32)), np.argsort(order), n_columns)
 
-    def _look_up(self, keys: Value, attribute: str, table: dict[str, int] | dict[int, int]) -> Value:
-        attributes = {attribute: list(table), "values_int64s": list(table.values()), "default_int64": 0}
-        return self._graph.op("LabelEncoder", keys, domain=ML_DOMAIN, **attributes)
+    @cached_property
+    def _trimmed(self) -> Value:
+        """The columns of text and of lists, as `add_trimmed` gives them."""
+        strings = self._graph.concat(self._tensors["categorical"], axis=1)
+        return add_trimmed(
+            self._graph, self._graph.op("Gather", strings, np.array(self._texts), axis=1), len(self._texts)
+        )

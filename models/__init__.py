@@ -1,7 +1,7 @@
 """A fitted model as plain data, and its file. Scoring needs this package, so it imports nothing heavy."""
 
 from growboost.models.bodies import LEAKY_SLOPE, Forest, Network
-from growboost.models.derived import Derived, Statistic
+from growboost.models.derived import Bag, Derived, Statistic, Vocabulary
 from growboost.models.encoder import Category, Curve, Cycle, Encoder, Number
 from growboost.models.errors import InputError
 from growboost.models.file import load_model, save_model
@@ -13,6 +13,7 @@ from growboost.models.schema import Column, Label, Schema, Task
 __all__ = [
     "LEAKY_SLOPE",
     "LINKS",
+    "Bag",
     "Category",
     "Column",
     "Curve",
@@ -33,6 +34,7 @@ __all__ = [
     "Statistic",
     "Task",
     "Training",
+    "Vocabulary",
     "atomic_output",
     "check_output",
     "load_model",

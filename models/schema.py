@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 Task = Literal["regression", "binary", "multiclass", "ranking"]
-ColumnType = Literal["number", "boolean", "date", "datetime", "time", "category"]
+ColumnType = Literal["number", "boolean", "date", "datetime", "time", "category", "text", "list"]
 Label = str | int | float | bool
 
 
@@ -26,7 +26,7 @@ class LeftOut(StrEnum):
 
 @dataclass(frozen=True)
 class Column:
-    """One input column. A category travels as text; every other type travels as a double.
+    """One input column. A category, a text or a list travels as a string; every other type travels as a double.
 
     format:    how the training file spelled its numbers or dates, for text that would otherwise be ambiguous
     gap_rate:  the share of training rows with no value
@@ -41,8 +41,11 @@ class Column:
     decimal:   the mark that `--read decimal` named
     zone:      the time zone on whose clock the graph takes this column
     offsets:   training's hours ahead of UTC, if the graph takes each time on its own clock; with neither, it takes UTC
-    rare_rate: the share of training rows whose category is too rare to be stored, and so is not among `levels`
+    rare_rate: the share of training rows whose category is too rare to be stored, and so is not among `levels`;
+               for a text or a list, the share that has a value but none of `common`
     unused_cycles: which of "day", "week" and "year" the training dates could not tell from a trend
+    common:    the commonest words of a text, or items of a list, in lower case
+    telling:   the words, pairs of words or items that told most about the target
     """
 
     name: str
@@ -62,11 +65,21 @@ class Column:
     offsets: tuple[float, ...] = ()
     rare_rate: float = 0.0
     unused_cycles: tuple[str, ...] = ()
+    common: tuple[str, ...] = ()
+    telling: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.spellings:  # A level that is taken out for giving a row away must not live on as a spelling.
             levels = {"", *self.levels}
             object.__setattr__(self, "spellings", tuple(pair for pair in self.spellings if pair[1] in levels))
+
+    @property
+    def has_words(self) -> bool:
+        return self.type in ("text", "list")
+
+    @property
+    def is_string(self) -> bool:
+        return self.type == "category" or self.has_words
 
     @property
     def is_local(self) -> bool:

@@ -40,8 +40,10 @@ def importance_chart(importance: dict[str, Any]) -> Chart:
 
 
 def effect_charts(predictor: Predictor, sample: LabelledRows, importance: dict[str, Any]) -> Iterator[Chart]:
-    for column in importance["columns"][:MAX_EFFECTS]:
-        if effect := column_effect(predictor, sample, column["name"]):
+    names = [column["name"] for column in importance["columns"]]
+    texts = {column.name for column in predictor.schema.categorical if column.has_words}
+    for name in names[:MAX_EFFECTS] + [name for name in names[MAX_EFFECTS:] if name in texts][:MAX_EFFECTS]:
+        if effect := column_effect(predictor, sample, name):
             yield _effect_chart(predictor, effect)
 
 
@@ -55,9 +57,9 @@ def _effect_chart(predictor: Predictor, effect: Effect) -> Chart:
     drawn = [schema.positive] if schema.task == "binary" else drawn
     caption = f"The {MAX_LINES} scores that move most." if len(names) > MAX_LINES else ""
     score_axis: Axis
-    if column.type in ("category", "boolean") or len(effect.values) == 1:
-        axes = new_axes(label, size="third", height=230)
-        texts = {"boolean": lambda value: str(bool(value)).lower(), "category": str}.get(column.type, number)
+    if column.is_string or column.type == "boolean" or len(effect.values) == 1:
+        axes = new_axes(label, size="third", height=300 if column.has_words else 230)
+        texts = str if column.is_string else _truth if column.type == "boolean" else number
         rows = [*map(texts, effect.values), *["(gap)"] * (effect.at_gap is not None)]
         order = np.argsort(-scores[:, drawn[0]], kind="stable")
         for index, colour in zip(drawn, PALETTE, strict=False):
@@ -67,6 +69,8 @@ def _effect_chart(predictor: Predictor, effect: Effect) -> Chart:
         axes.margins(x=0.1)
         if column.type == "category" and len(effect.values) < sum(map(bool, column.levels)):
             caption += " Rarer categories are not drawn."
+        if column.has_words:
+            caption += f" Where it has each of its most telling {'words' if column.type == 'text' else 'items'}."
         score_axis = axes.xaxis
     else:
         axes = new_axes("", label, size="third", height=230)
@@ -80,6 +84,10 @@ def _effect_chart(predictor: Predictor, effect: Effect) -> Chart:
         score_axis.set_major_formatter(Ticks(percent=True))
     legend = list(zip((names[index] for index in drawn), PALETTE, strict=False)) if len(names) > 1 else []
     return finish(axes, printable(column.name), caption, legend)
+
+
+def _truth(value: float) -> str:
+    return str(bool(value)).lower()
 
 
 def _describe_scores(predictor: Predictor) -> tuple[str, list[str]]:

@@ -1,4 +1,7 @@
-"""Effect curves (partial dependence): the mean score of some rows once one column is set to one value in them all."""
+"""Effect curves (partial dependence): the mean score of some rows once one column is set to one value in them all.
+
+A text is set to the texts that hold one of its telling words, or to that word alone where the table has few of them.
+"""
 
 import math
 from collections import Counter
@@ -6,14 +9,17 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import polars as pl
 
 from growboost.metrics.averages import average
 from growboost.models import Column
+from growboost.models.text import PATTERNS
 from growboost.serve import Predictor
 from growboost.serve.analysis.sample import LabelledRows, affordable_rows
 
 GRID_POINTS = 24
 MAX_LEVELS = 8
+MAX_WORDS, MAX_TEXTS = 12, 5000
 MIN_LEVEL_ROWS = 5  # A rarer category could be one row's own, such as a person's name.
 MIN_ROWS, MAX_ROWS = 50, 1000
 SCORING_SECONDS = 0.3  # On one core, for one column.
@@ -39,7 +45,12 @@ def column_effect(predictor: Predictor, sample: LabelledRows, name: str) -> Effe
     numeric, categorical = rows.numeric, rows.categorical
     values: list[Any]
     gap: Any
-    if column.type == "category":
+    fillings: dict[str, np.ndarray] = {}
+    if column.has_words:
+        index -= len(schema.numeric)
+        changed, values, gap = categorical[:, index], list(column.telling[:MAX_WORDS]), ""
+        fillings = _texts_with(values, column, sample.categorical[:MAX_TEXTS, index], len(changed))
+    elif column.type == "category":
         index -= len(schema.numeric)
         changed, values, gap = categorical[:, index], _common_levels(column, sample.categorical[:, index]), ""
     else:
@@ -48,10 +59,24 @@ def column_effect(predictor: Predictor, sample: LabelledRows, name: str) -> Effe
         return None
 
     def mean_score(value: Any) -> np.ndarray:
-        changed[:] = value
+        changed[:] = fillings.get(value, value)
         return average(predictor.scores(numeric, categorical), rows.weight)
 
     return Effect(column, values, np.array(list(map(mean_score, values))), mean_score(gap) if column.gap_rate else None)
+
+
+def _texts_with(terms: list[str], column: Column, texts: np.ndarray, n_rows: int) -> dict[str, np.ndarray]:
+    """Return (n_rows,) texts that hold each term, for those terms that enough of `texts` hold."""
+
+    def spaced(texts: Any) -> pl.Series:
+        words = pl.Series(texts, dtype=pl.String).str.to_lowercase().str.extract_all(PATTERNS[column.type])
+        return "\n" + words.list.join("\n") + "\n"
+
+    all_words = spaced(texts.tolist())
+    holders = (texts[all_words.str.contains(words, literal=True).to_numpy()] for words in spaced(terms))
+    return {
+        term: np.resize(own, n_rows) for term, own in zip(terms, holders, strict=True) if len(own) >= MIN_LEVEL_ROWS
+    }
 
 
 def _common_levels(column: Column, texts: np.ndarray) -> list[str]:

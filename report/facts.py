@@ -17,6 +17,8 @@ _UNITS = {
     "datetime": "seconds since 1970 UTC",
     "time": "seconds since midnight",
     "category": "text",
+    "text": "text",
+    "list": "text, one item a line",
 }
 
 
@@ -103,6 +105,8 @@ def left_out_table(schema: Schema) -> TextTable:
 def _usual(column: Column) -> str:
     if column.type == "category":
         return count(sum(map(bool, column.levels)), "category", "categories")
+    if column.has_words:
+        return "free text" if column.type == "text" else "a list of items"
     if column.usual is None or column.type == "boolean":
         return UNDEFINED
     if column.type == "number":

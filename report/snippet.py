@@ -23,7 +23,7 @@ def snippet(schema: Schema, sample: LabelledRows) -> str:
     for tensor in tensors:
         lines.append(f"{tensor.name} = [")
         for column in getattr(schema, tensor.kind):
-            value = texts[column.name] if column.type == "category" else _rounded(column)
+            value = texts[column.name] if column.is_string else _rounded(column)
             lines.append(f"    {value!r},  # {column.name!r}")
         lines.append("]")
     lines += ["inputs = {", *(f'    "{t.name}": np.array([{t.name}], dtype="{t.dtype}"),' for t in tensors), "}", ""]

@@ -11,6 +11,7 @@ from starlette.routing import BaseRoute, Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from growboost.models import Schema
+from growboost.models.text import MAX_CHARACTERS
 from growboost.serve.http.messages import MAX_BODY_BYTES, JsonReply
 from growboost.serve.http.protocol import JSON_LENGTH, VERSION, Protocol
 from growboost.serve.http.records import Records
@@ -37,6 +38,8 @@ _VALUES = {
     "datetime": {"type": ["string", "number", "null"], "description": "An ISO time, or seconds since 1970 UTC."},
     "time": {"type": ["string", "number", "null"], "description": "HH:MM:SS, or seconds since midnight."},
     "category": {"type": ["string", "number", "boolean", "null"]},
+    "text": {"type": ["string", "null"], "maxLength": MAX_CHARACTERS},
+    "list": {"type": ["array", "null"], "items": {"type": "string"}},
 }
 
 Json = dict[str, Any]

@@ -18,6 +18,7 @@ from growboost.serve.http.messages import JsonReply, Message, ParsedRequest, fro
 from growboost.serve.http.tensors import TensorSpec, decode, to_bytes
 from growboost.serve.scoring.predictor import Predictor
 from growboost.tables import check_exposure
+from growboost.tables.parsing.texts import check_lengths
 
 VERSION = "1"
 JSON_LENGTH = "Inference-Header-Content-Length"
@@ -79,6 +80,7 @@ class Protocol:
         numeric, categorical = self._pack(self._decode(content, body, int(length)))
         if (schema := self._predictor.schema).exposure is not None:
             check_exposure(numeric[:, schema.exposure_index], schema.exposure, "the request")
+        check_lengths(categorical, schema, "the request")
         return ParsedRequest(
             numeric, categorical, functools.partial(self._reply, content.get("id"), self._wanted(content))
         )

@@ -2,7 +2,7 @@
 
 Every gap is new in a column that had none in training. In a column that had some, gaps are new only once there are
 clearly more than its training rate explains, and then the surplus is counted. So it is with unseen categories, in a
-column whose rarest ones were not stored.
+column whose rarest ones were not stored. A text or a list is unseen if it has none of training's commonest words.
 """
 
 import threading
@@ -10,6 +10,7 @@ import threading
 import numpy as np
 
 from growboost.models import Column, InputError, Schema
+from growboost.models.text import has_any
 
 KINDS = ("new_gaps", "unseen_categories", "out_of_range")
 FAR = 1.0  # How many widths of its usual range a value must lie outside that range.
@@ -26,6 +27,7 @@ class DriftCounter:
         self._low, self._high = bounds[:, :1], bounds[:, 1:]
         self._infinities = [(line, float(text)) for line, column in enumerate(schema.numeric) for text in column.levels]
         self._known = [frozenset((*column.levels, "")) for column in schema.categorical]
+        self._common = [frozenset(column.common) for column in schema.categorical]
         # Each of these is shaped as a `tally`.
         self._rates = np.array([(column.gap_rate, column.rare_rate) for column in schema.columns]).reshape(-1, 2).T
         self._seen, self._new = np.zeros((2, *self._rates.shape), np.int64)
@@ -54,8 +56,9 @@ class DriftCounter:
                 is_strange = ~(inside[index] | is_gap)
             else:
                 values, kind = categorical[:, index - numeric.shape[1]], "a category that training never saw"
-                known = self._known[index - numeric.shape[1]]
-                is_gap, is_strange = values == "", np.array([text not in known for text in values])
+                kind = "none of training's common words" if self.schema.columns[index].has_words else kind
+                unseen = self._unseen(index - numeric.shape[1], set(values))
+                is_gap, is_strange = values == "", np.array([text in unseen for text in values])
             row = ((is_gap & had_none[0, index]) | (is_strange & had_none[1, index])).argmax()
             faults.append((row, index, "a gap, of which training saw none," if is_gap[row] else kind))
         row, index, kind = min(faults)
@@ -76,7 +79,7 @@ class DriftCounter:
             found = zip(self.schema.columns, *self._new.tolist(), strict=True)
         counts = {}
         for column, gaps, strange in found:
-            kinds = {"new_gaps": gaps, "unseen_categories" if column.type == "category" else "out_of_range": strange}
+            kinds = {"new_gaps": gaps, "unseen_categories" if column.is_string else "out_of_range": strange}
             if gaps or strange:
                 counts[column.name] = {kind: count for kind, count in kinds.items() if count}
         return counts
@@ -89,14 +92,21 @@ class DriftCounter:
             suspects = np.flatnonzero(~inside.all(axis=1))
             counts[0, suspects] = np.isnan(numeric.T[suspects]).sum(axis=1)
             counts[1, suspects] = len(numeric) - inside[suspects].sum(axis=1) - counts[0, suspects]
-        for index, (known, column) in enumerate(zip(self._known, categorical.T, strict=True), numeric.shape[1]):
+        for index, column in enumerate(categorical.T, numeric.shape[1]):
             texts = column.tolist()
             distinct = set(texts)
             if "" in distinct:
                 counts[0, index] = len(texts) - np.count_nonzero(column)
-            if unseen := distinct - known:
+            if unseen := self._unseen(index - numeric.shape[1], distinct):
                 counts[1, index] = sum(map(unseen.__contains__, texts))
         return counts
+
+    def _unseen(self, index: int, texts: set[str]) -> set[str]:
+        """Return those of a categorical column's texts that are strange to it."""
+        unseen = texts - self._known[index]
+        if common := self._common[index]:
+            return {text for text in unseen if not has_any(text, self.schema.categorical[index].type, common)}
+        return unseen
 
     def _inside(self, numeric: np.ndarray) -> np.ndarray:
         """Return the (n_numeric, n_rows) mask of values that are neither gaps nor far out."""

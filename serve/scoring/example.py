@@ -13,6 +13,10 @@ def example_record(schema: Schema) -> dict[str, object]:
 def _example(column: Column) -> object:
     if column.type == "boolean":
         return bool(column.typical)
+    if column.type == "list":
+        return list(column.common[:2])
+    if column.type == "text":
+        return column.typical or " ".join(column.common[:3])
     if column.type not in ("date", "time", "datetime"):
         return column.typical
     moment = datetime.datetime(1970, 1, 1) + datetime.timedelta(seconds=round(float(column.typical)))

@@ -18,6 +18,7 @@ from growboost.tables.parsing.dates import (
     temporal_seconds,
 )
 from growboost.tables.parsing.numerals import read_numbers, without_bounds
+from growboost.tables.parsing.texts import read_texts
 from growboost.tables.parsing.zones import offsets_of, on_local_clock
 
 NOUNS = {
@@ -42,6 +43,8 @@ def conform(chunk: Chunk, columns: Sequence[Column]) -> pl.DataFrame:
     for column, values in zip(rest, stored_values(chunk, rest), strict=True):
         if column.name in words:
             ready[column.name] = fill_gaps(values)
+        elif column.has_words:
+            ready[column.name] = free_texts(chunk, values, column)
         elif column.type == "category":
             ready[column.name] = levels_of(column).respell(flat(chunk, values), gaps)
         else:
@@ -88,6 +91,12 @@ def flat(chunk: Chunk, values: pl.Series) -> pl.Series:
     if values.null_count() < len(values):
         raise chunk.refusal(values, BadValue(values.is_not_null(), "which is not a single value"))
     return pl.Series(values.name, [None] * len(values), pl.String)
+
+
+def free_texts(chunk: Chunk, values: pl.Series, column: Column) -> pl.Series:
+    """Return the strings of a text or a list."""
+    with blaming(chunk, values):
+        return read_texts(values if column.type == "list" else flat(chunk, values), column, chunk.table.options.gaps)
 
 
 def doubles(chunk: Chunk, values: pl.Series, column: Column) -> pl.Series:

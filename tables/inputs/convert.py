@@ -12,12 +12,12 @@ import polars as pl
 
 from growboost.models import InputError, Schema
 from growboost.models.wording import listed
-from growboost.tables.columns.conform import NOUNS, doubles, flat, stored_values
+from growboost.tables.columns.conform import NOUNS, doubles, flat, free_texts, stored_values
 from growboost.tables.columns.exposure import check_exposure
 from growboost.tables.core.cache import once_each
 from growboost.tables.core.names import check_names, is_numbered, match_names, positional_names
 from growboost.tables.core.table import Chunk, Table, refusal
-from growboost.tables.inputs.plain_values import PLAIN_NUMBERS, NeedsFullParse, converter, is_stray_word, to_level
+from growboost.tables.inputs.plain_values import PLAIN_NUMBERS, NeedsFullParse, converter, is_stray_word, speller
 from growboost.tables.parsing.categories import levels_of
 from growboost.tables.readers.frames import (
     NAME,
@@ -82,6 +82,7 @@ class _Reader:
         self.names = [column.name for column in schema.columns]
         self.exposure = schema.exposure_index
         self.levels = [levels_of(column) for column in schema.categorical]
+        self.spellers = [speller(column) for column in schema.categorical]
         self.converters = [converter(column) for column in schema.numeric]
         self.gaps = [(index, gap) for index, column in enumerate(schema.numeric) for gap in column.gap_numbers]
         self.only_numbers = all(column.type == "number" for column in schema.numeric)
@@ -109,8 +110,11 @@ class _Reader:
         # One gather from all columns' texts makes no string twice, and touches each reference once.
         texts: list[str] = []
         codes = np.empty((len(self.categorical), len(chunk)), np.int32)
-        for index, (values, levels) in enumerate(zip(stored, self.levels, strict=True)):
-            own_texts, own_codes = levels.encode(flat(chunk, values), chunk.table.options.gaps)
+        for index, (values, column, levels) in enumerate(zip(stored, self.categorical, self.levels, strict=True)):
+            if column.has_words:
+                own_texts, own_codes = free_texts(chunk, values, column).to_list(), pl.arange(0, len(chunk), eager=True)
+            else:
+                own_texts, own_codes = levels.encode(flat(chunk, values), chunk.table.options.gaps)
             np.add(own_codes.to_numpy(), len(texts), out=codes[index], casting="unsafe")
             texts += own_texts
         return np.array(texts, object).take(codes.T)
@@ -183,8 +187,8 @@ class _Reader:
                     numbers += head
                 else:
                     numbers += [convert(value) for convert, value in zip(self.converters, head, strict=True)]
-                for value, levels in zip(row[n_numeric:], self.levels, strict=True):
-                    texts.append(value if type(value) is str and value in levels.exact else to_level(value, levels))
+                for value, levels, spell in zip(row[n_numeric:], self.levels, self.spellers, strict=True):
+                    texts.append(value if type(value) is str and value in levels.exact else spell(value))
             numeric = np.array(numbers, np.float64).reshape(len(rows), n_numeric)
         except (NeedsFullParse, OverflowError, ValueError):
             self._refuse_words(rows)

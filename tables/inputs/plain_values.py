@@ -15,9 +15,11 @@ import numpy as np
 
 from growboost.models import Column
 from growboost.models.encoder import SECONDS_A_DAY
+from growboost.models.text import ITEM_SEPARATOR, MAX_CHARACTERS, PADDING
 from growboost.tables.core.missing import GAPS, TRUTHS
-from growboost.tables.parsing.categories import LIKE_THOUSANDS, is_gap
+from growboost.tables.parsing.categories import LIKE_THOUSANDS, is_gap, levels_of, spell
 from growboost.tables.parsing.dates import EIGHT_DIGITS, ISO, are_seconds
+from growboost.tables.parsing.texts import PRINTED_LIST
 from growboost.tables.parsing.zones import is_known_clock
 
 PLAIN_NUMBERS = frozenset([float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_])
@@ -37,7 +39,24 @@ def is_stray_word(value: Any) -> bool:
     return type(value) is str and bool(_WORD.fullmatch(value)) and value.strip().lower() not in _KNOWN_WORDS
 
 
-def to_level(value: Any, levels: Callable[[Any], str]) -> str:
+def speller(column: Column) -> Callable[[Any], str]:
+    """Return the function that reads one value of a category, a text or a list."""
+    return functools.partial(_text, column) if column.has_words else functools.partial(_level, levels_of(column))
+
+
+def _text(column: Column, value: Any) -> str:
+    if type(value) is list and column.type == "list" and all(type(item) is str for item in value):
+        value = ITEM_SEPARATOR.join(value)
+    if type(value) is not str:
+        return spell(_plain(value))
+    if len(value) > MAX_CHARACTERS or (column.type == "list" and PRINTED_LIST.match(value)):
+        raise NeedsFullParse
+    value.encode()  # Half of a surrogate pair raises a ValueError.
+    text = value.strip(PADDING)
+    return "" if any(text.lower() == word.lower() for word in column.gaps) else text
+
+
+def _level(levels: Callable[[Any], str], value: Any) -> str:
     if type(value) is str:
         value.encode()  # Half of a surrogate pair raises a ValueError.
         return levels(value)

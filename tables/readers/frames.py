@@ -172,7 +172,7 @@ def _from_objects(values: list[Any]) -> pl.Series:
         values = [None if is_gap(value) else _plain(value) for value in values]
         types = set(map(type, values)) - {type(None)}
     if any(issubclass(kind, COLLECTIONS) for kind in types):
-        return pl.Series([[str(value)] if isinstance(value, COLLECTIONS) else None for value in values])
+        return _from_collections(values)
     try:
         if types == {int, float}:
             return pl.Series(values, dtype=pl.Float64)
@@ -183,6 +183,21 @@ def _from_objects(values: list[Any]) -> pl.Series:
     except (OverflowError, TypeError, UnicodeError):
         pass  # A whole number beyond 64 bits, or half of a surrogate pair.
     return pl.Series([None if value is None else _as_text(value) for value in values], dtype=pl.String)
+
+
+def _from_collections(values: list[Any]) -> pl.Series:
+    """Lists of strings stay so. In any other column, each collection becomes a record that no model reads."""
+    lists = [None if value is None else _string_items(value) for value in values]
+    if lists.count(None) == sum(value is None for value in values):
+        return pl.Series(lists, dtype=pl.List(pl.String))
+    return pl.Series([{"value": 0} if isinstance(value, COLLECTIONS) else None for value in values])
+
+
+def _string_items(value: Any) -> list[str] | None:
+    if not isinstance(value, COLLECTIONS) or isinstance(value, dict) or getattr(value, "ndim", 1) != 1:
+        return None
+    items = [item for item in value if not is_gap(item)]
+    return list(map(_as_text, items)) if all(isinstance(item, str) for item in items) else None
 
 
 def _as_text(value: Any) -> str:

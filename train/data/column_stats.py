@@ -19,8 +19,9 @@ class ColumnStats:
         self._gaps = dict.fromkeys((column.name for column in schema.columns), 0)
         self._extremes = {column.name: (np.inf, -np.inf) for column in schema.numeric}
         self._infinities: dict[str, set[float]] = {column.name: set() for column in schema.numeric}
-        self._counts = {column.name: pl.DataFrame() for column in schema.categorical}
-        self.spellings = SpellingCounts(schema.categorical)
+        categories = [column for column in schema.categorical if not column.has_words]
+        self._counts = {column.name: pl.DataFrame() for column in categories}
+        self.spellings = SpellingCounts(categories)
 
     def add(self, features: pl.DataFrame) -> None:
         self._n_rows += len(features)
@@ -31,8 +32,9 @@ class ColumnStats:
                 self._infinities[name].update(values[np.isinf(values)].tolist())
                 values = values[is_finite]
             self._extremes[name] = float(values.min(initial=least)), float(values.max(initial=greatest))
+        for column in self._schema.categorical:
+            self._gaps[column.name] += int((features[column.name] == "").sum())
         for name, earlier in self._counts.items():
-            self._gaps[name] += int((features[name] == "").sum())
             both = pl.concat([earlier, features[name].alias("text").value_counts()], how="diagonal")
             self._counts[name] = both.group_by("text").sum()
             check_categories(name, len(self._counts[name]), self._source)
@@ -44,6 +46,8 @@ class ColumnStats:
     def completed(self) -> Schema:
         def complete(column: Column) -> Column:
             column = replace(column, gap_rate=self._gaps[column.name] / self._n_rows)
+            if column.has_words:
+                return column
             if column.type == "category":
                 return self.spellings.complete(replace(column, levels=tuple(self.level_counts(column.name))))
             levels = tuple(map(str, sorted(self._infinities[column.name])))

@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from growboost.models import Column, InputError, Schema
+from growboost.models.text import FEWEST_HOLDERS
 from growboost.models.wording import listed
 from growboost.tables import Chunk, conform, fingerprint, infer_columns, read_labels
 from growboost.train.core.problem import Rows, Sample, narrowed
@@ -27,8 +28,9 @@ from growboost.train.data.privacy import doubtful_columns, tally_texts, without_
 from growboost.train.data.reading import SampledChunk, Source, scan
 from growboost.train.data.repeats import RepeatingId, repeating_id
 from growboost.train.data.streaming import KeptFeatures, StreamedFeatures, pieces
+from growboost.train.data.texts import text_candidates, with_texts
 from growboost.train.data.time_column import time_column
-from growboost.train.data.units import codes, with_copies
+from growboost.train.data.units import AnyRows, codes, with_copies
 from growboost.train.runtime.processes import JOINED
 
 
@@ -69,7 +71,7 @@ def read_dataset(source: Source, roles: Roles, quantiles: tuple[float, ...], run
     if not len(labels):
         raise InputError(f"There are no rows in {table.name}; train on a table that has some.")
     schema, reason = describe_targets(labels, roles, quantiles)
-    schema = _with_columns(schema, sampled_chunk, roles, labels)
+    schema = _with_columns(source, schema, sampled_chunk, roles, labels)
     time = time_column(sampled_chunk, schema, roles.time, run.listener if splits else Listener())
     schema = schema if time is None else without_parts_of(time, schema, sampled_chunk)
     schema = with_constraints(schema, roles.exposure, roles.monotone)
@@ -100,19 +102,47 @@ def read_validation(source: Source, schema: Schema, run: Run) -> Dataset:
     return _read(source, schema, sampled_chunk, labels, None, run.listener, is_training=False)
 
 
-def _with_columns(schema: Schema, sampled_chunk: SampledChunk, roles: Roles, labels: Chunk) -> Schema:
+def _with_columns(source: Source, schema: Schema, sampled_chunk: SampledChunk, roles: Roles, labels: Chunk) -> Schema:
     target = None if schema.task == "ranking" else read_labels(labels, schema.targets[0])[sampled_chunk.position - 1]
-    taken = {*roles.label_names, *roles.drop}
+    taken = {*roles.label_names, *roles.drop, *roles.text}
     names = [name for name in sampled_chunk.table.columns if name not in taken]
     amounts = [*dict(roles.monotone), *filter(None, [roles.exposure]), *{roles.time} - {"auto", "none"}]
     numeric, categorical, left_out = infer_columns(
         sampled_chunk, names, categorical=roles.categorical, amounts=amounts, target=target
     )
+    schema = replace(schema, numeric=numeric, categorical=categorical, left_out=left_out)
+    schema = _with_texts(source, schema, sampled_chunk, roles, labels)
+    left_out = schema.left_out
     if len(sampled_chunk) < len(labels):
         left_out = {name: f"{reason} in a sample of {len(sampled_chunk):,} rows" for name, reason in left_out.items()}
     left_out |= dict.fromkeys(roles.drop, "dropped")
-    schema = replace(schema, numeric=numeric, categorical=categorical, left_out=left_out)
-    return with_supported_cycles(schema, sampled_chunk, target)
+    return with_supported_cycles(replace(schema, left_out=left_out), sampled_chunk, target)
+
+
+def _with_texts(source: Source, schema: Schema, sampled_chunk: SampledChunk, roles: Roles, labels: Chunk) -> Schema:
+    if not (candidates := text_candidates(schema, sampled_chunk, roles)):
+        return schema
+    # A category that is also a candidate keeps its own spelling until it is chosen.
+    columns = list({column.name: column for column in (*candidates, *schema.columns)}.values())
+    rows = label_rows(labels, schema, StreamedFeatures(source, columns), Listener())
+    sample = _sample_of(rows, sampled_chunk, conform(sampled_chunk, columns))
+    if len(sample) < FEWEST_HOLDERS and not roles.text:
+        return schema
+    sample = with_copies(_with_entities(sample, schema, labels), sample.features.hash_rows().to_numpy(), sample, schema)
+    return with_texts(schema, candidates, sample, roles.text)
+
+
+def _sample_of(rows: Rows, sampled_chunk: SampledChunk, sampled: pl.DataFrame) -> Sample:
+    """Return those of `rows` that are in the chunk, whose conformed features are `sampled`."""
+    is_labelled = np.isin(sampled_chunk.position, rows.position, kind="table")
+    part = rows.take(np.searchsorted(rows.position, sampled_chunk.position[is_labelled]))
+    return Sample(narrowed(sampled).filter(is_labelled), part.y, part.weight, part.group, part.position)
+
+
+def _with_entities(rows: AnyRows, schema: Schema, labels: Chunk) -> AnyRows:
+    if schema.entity is None:
+        return rows
+    return replace(rows, unit=codes(read_entities(labels, schema.entity)[rows.position - 1]))
 
 
 def _read(
@@ -154,17 +184,13 @@ def _read(
     identifier = fingerprint(frames())
     schema = stats.completed() if stats else schema
     rows = label_rows(labels, schema, kept or StreamedFeatures(source, schema.columns), listener)
-    is_labelled = np.isin(sampled_chunk.position, rows.position, kind="table")
-    in_sample = np.searchsorted(rows.position, sampled_chunk.position[is_labelled])
-    part = rows.take(in_sample)
-    sample = Sample(narrowed(sampled).filter(is_labelled), part.y, part.weight, part.group, part.position)
+    sample = _sample_of(rows, sampled_chunk, sampled)
     rows = sample if is_whole else rows
     if hashes:
-        if schema.entity is not None:
-            rows = replace(rows, unit=codes(read_entities(labels, schema.entity)[rows.position - 1]))
+        rows = _with_entities(rows, schema, labels)
         rows = with_copies(rows, np.concatenate(hashes)[rows.position - 1], sample, schema)
     if rows.unit is not None:
-        sample = replace(sample, unit=rows.unit[in_sample])
+        sample = replace(sample, unit=rows.unit[np.searchsorted(rows.position, sample.position)])
     if is_training:
         schema = _pruned(schema, rows, sample, stats if len(rows) == len(labels) else None)
     data = Dataset(table.name, schema, sample if is_whole else rows, sample, identifier, len(labels))

@@ -33,6 +33,7 @@ class Roles:
     entity: str | None = None
     positive: Label | None = None
     keep_outliers: bool = False
+    text: tuple[str, ...] = ()
     exposure: str | None = None
     monotone: tuple[tuple[str, int], ...] = ()  # Columns, each with 1 or -1.
 
@@ -53,9 +54,12 @@ class Roles:
             time=self.time if self.time in ("auto", "none") else find(self.time),
             drop=tuple(map(find, self.drop)),
             categorical=tuple(map(find, self.categorical)),
+            text=tuple(map(find, self.text)),
             exposure=None if self.exposure is None else find(self.exposure),
             monotone=tuple((find(name), direction) for name, direction in self.monotone),
         )
+        if both := sorted({*roles.label_names, *roles.drop, *roles.categorical}.intersection(roles.text)):
+            raise InputError(f"Column {both[0]!r} is named as text and in another role too; keep one.")
         ((name, count),) = Counter([*roles.label_names, *set(roles.drop) - {roles.entity}]).most_common(1)
         if count > 1:
             raise InputError(

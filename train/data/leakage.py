@@ -1,9 +1,11 @@
 """Finding a column that alone gives the target away."""
 
 import numpy as np
+import polars as pl
 
 from growboost.models import Schema
 from growboost.train.core.problem import Sample
+from growboost.train.features.text.screening import Screen
 
 FEWEST_ROWS = 50
 MAX_ROWS = 3_000
@@ -17,9 +19,20 @@ def leaking_columns(schema: Schema, sample: Sample, time: str | None) -> list[st
     """
     if len(sample) < max(FEWEST_ROWS, 5 * len(schema.classes)):
         return []
+    leaks = [name for name in _leaking(schema, sample.features, sample.y) if name != time]
+    if texts := [column for column in schema.categorical if column.has_words and column.name not in leaks]:
+        screen = Screen(schema, sample, texts)
+        scores = {column.name: reading.scores for column in texts if (reading := screen.read(column))}
+        # A text's order is that of what its words predict.
+        guesses = {name: own.argmax(1) if len(schema.classes) > 2 else own[:, 0] for name, own in scores.items()}
+        leaks += _leaking(schema, pl.DataFrame(guesses), screen.rows.y) if guesses else []
+    return leaks
+
+
+def _leaking(schema: Schema, features: pl.DataFrame, y: np.ndarray) -> list[str]:
     # Shuffled, or rows with equal values would keep the file's order, which may itself follow the target.
-    chosen = np.random.default_rng(0).permutation(len(sample))[:MAX_ROWS]
-    features, y = sample.features[chosen], sample.y[chosen]
+    chosen = np.random.default_rng(0).permutation(len(y))[:MAX_ROWS]
+    features, y = features[chosen], y[chosen]
     if schema.classes:
         shares = np.unique(y, return_counts=True)[1] / len(y)
         by_chance, unavoidable = (len(y) - 1) * (1 - shares @ shares), len(shares) - 1
@@ -35,4 +48,4 @@ def leaking_columns(schema: Schema, sample: Sample, time: str | None) -> list[st
         jumps = (steps != 0 if schema.classes else steps**2).sum(axis=0)
         return bool((enough & (jumps - unavoidable < (1 - EXPLAINED_SHARE) * by_chance)).any())
 
-    return [column.name for column in schema.columns if column.name != time and leaks(column.name)]
+    return list(filter(leaks, features.columns))

@@ -14,6 +14,8 @@ def overview(schema: Schema, training: Training, reason: str, by_time: bool) -> 
         "Rows": f"{training.n_rows:,} to train on",
         "Validation": training.split + (" (--time none for a random split)" if by_time else ""),
         "Columns": ", ".join(f"{count:,} {kind}" for kind, count in types.most_common()),
+        "Text": listed([column.name for column in schema.categorical if column.type == "text"]),
+        "Lists": listed([column.name for column in schema.categorical if column.type == "list"]),
         "Left out": describe_left_out(schema.left_out),
     }
     return "\n".join(f"{title + ':':<12}{text}" for title, text in lines.items() if text)

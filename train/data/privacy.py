@@ -6,10 +6,11 @@ from dataclasses import replace
 import polars as pl
 
 from growboost.models import Column, Schema
+from growboost.models.text import FEWEST_HOLDERS
 from growboost.train.core.problem import Rows
 
 FEWEST_FOR_CODE = 2
-FEWEST_FOR_SENTENCE = 5
+FEWEST_FOR_SENTENCE = FEWEST_HOLDERS
 
 # For each column and text: the rows that hold it, and the holders, among whom copies or one entity's rows count once.
 Tallies = dict[str, dict[str, tuple[int, int]]]
@@ -34,7 +35,8 @@ def tally_texts(rows: Rows, names: list[str]) -> Tallies:
 
 def doubtful_columns(schema: Schema, tallies: Tallies) -> list[str]:
     """Return the columns with a level that `tallies` do not show to be safe."""
-    return [column.name for column in schema.categorical if _safe_levels(column, tallies) != column.levels]
+    categories = [column for column in schema.categorical if not column.has_words]  # A text's levels are the sample's.
+    return [column.name for column in categories if _safe_levels(column, tallies) != column.levels]
 
 
 def without_private_texts(schema: Schema, tallies: Tallies, n_rows: int) -> Schema:
@@ -46,7 +48,8 @@ def without_private_texts(schema: Schema, tallies: Tallies, n_rows: int) -> Sche
             return column
         n_rare = sum(tally[text][0] for text in tally.keys() - {"", *levels})
         typical = column.typical if column.typical in ("", *levels) else next(iter(levels), "")
-        return replace(column, levels=levels, typical=typical, rare_rate=n_rare / n_rows)
+        rare_rate = column.rare_rate if column.has_words else n_rare / n_rows
+        return replace(column, levels=levels, typical=typical, rare_rate=rare_rate)
 
     return replace(schema, categorical=tuple(map(pruned, schema.categorical)))
 
@@ -64,6 +67,7 @@ def _safe_levels(column: Column, tallies: Tallies) -> tuple[str, ...]:
 
     def is_safe(level: str) -> bool:
         n_holders = tally.get(level, (0, 0))[1]
-        return n_holders >= FEWEST_FOR_SENTENCE or (n_holders >= FEWEST_FOR_CODE and not is_sentence(level))
+        is_code = not (column.has_words or is_sentence(level))
+        return n_holders >= (FEWEST_FOR_CODE if is_code else FEWEST_FOR_SENTENCE)
 
     return tuple(filter(is_safe, column.levels))

@@ -1,6 +1,7 @@
 """Which rows no split may part: copies of a row, and the rows of one entity."""
 
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -8,6 +9,8 @@ import polars as pl
 from growboost.models import Schema
 from growboost.train.core.folds import blocks, dense, joined
 from growboost.train.core.problem import Rows, Sample
+
+AnyRows = TypeVar("AnyRows", bound=Rows)
 
 BY_CHANCE = 0.1  # Equal rows are copies if independent columns would give under this share of their repeats.
 FRACTION_CHANCE = 0.01  # How much less likely a measurement is to recur than a code or a count that no other row has.
@@ -17,7 +20,7 @@ FEWEST_DISTINCT, FEWEST_DISTINCT_IF_CROWDED = 20, 100  # Fewer distinct rows sho
 LARGEST_CHAIN = 0.25  # The share of the rows that copies may tie together by linking entities or queries.
 
 
-def with_copies(rows: Rows, hashes: np.ndarray, sample: Sample, schema: Schema) -> Rows:
+def with_copies(rows: AnyRows, hashes: np.ndarray, sample: Sample, schema: Schema) -> AnyRows:
     """Return `rows` with each set of copies inside one unit. `hashes` are of each row's features."""
     copies = _copies(rows, hashes, sample, schema)
     if copies is None:

@@ -113,7 +113,9 @@ class Estimator(BaseEstimator):
         kind = self._settings_class
         return kind(**{field.name: getattr(self, field.name) for field in fields(kind)})
 
-    def _fit(self, train: Labelled, valid: Labelled, time: str, categorical: Sequence[str], **given: Any) -> Self:
+    def _fit(
+        self, train: Labelled, valid: Labelled, time: str, categorical: Sequence[str], text: Sequence[str], **given: Any
+    ) -> Self:
         """`given` holds any further fields of `Roles`."""
         settings, class_weight = self._settings(), getattr(self, "class_weight", None)
         settings.check()
@@ -126,12 +128,12 @@ class Estimator(BaseEstimator):
 
         targets = self._targets(train.y)
         weighted = any(given is not None for given in (train.weight, valid.weight, class_weight))
-        declared = (categorical,) if isinstance(categorical, str) else tuple(categorical)
-        if not all(isinstance(name, str) for name in (time, *declared)):
-            raise InputError("time and categorical take columns by name; an array's are 'column_1' and so on.")
+        declared, text = ((names,) if isinstance(names, str) else tuple(names) for names in (categorical, text))
+        if not all(isinstance(name, str) for name in (time, *declared, *text)):
+            raise InputError("time, categorical and text take columns by name; an array's are 'column_1' and so on.")
         positive = np.asarray(getattr(self, "pos_label", None)).tolist()  # NumPy's scalars become Python's.
         roles = name_roles(table, targets, train, weighted)
-        roles = replace(roles, task=self._task, time=time, categorical=declared, positive=positive, **given)
+        roles = replace(roles, task=self._task, time=time, categorical=declared, text=text, positive=positive, **given)
         roles = replace(roles, monotone=directions(self.monotonic_cst, self._columns))
         source = labelled_source(table, targets, train, roles)
         factors = {} if class_weight is None else class_factors(class_weight, source, roles)

@@ -33,6 +33,7 @@ class _Supervised(Estimator):
         sample_weight_val: Any = None,
         time: str = "auto",
         categorical: Sequence[str] = (),
+        text: Sequence[str] = (),
         keep_outliers: bool = False,
         exposure: str | None = None,
     ) -> Self:
@@ -62,6 +63,9 @@ class _Supervised(Estimator):
         categorical : str or sequence of str, default=()
             Columns to read as categories, whatever they hold.
 
+        text : str or sequence of str, default=()
+            Columns to read word by word, even if their words do not seem to help.
+
         keep_outliers : bool, default=False
             Train a regressor even on a target so far from all the others that it looks mistyped.
 
@@ -75,7 +79,7 @@ class _Supervised(Estimator):
         train, valid = Labelled(X, y, sample_weight, entity=groups), Labelled(X_val, y_val, sample_weight_val)
         if not isinstance(exposure, str | None):
             raise InputError("exposure takes a column of X by name; an array's are 'column_1' and so on.")
-        return self._fit(train, valid, time, categorical, keep_outliers=keep_outliers, exposure=exposure)
+        return self._fit(train, valid, time, categorical, text, keep_outliers=keep_outliers, exposure=exposure)
 
 
 class Regressor(RegressorMixin, _Supervised):
@@ -162,6 +166,7 @@ class Ranker(Estimator):
         group_val: Any = None,
         time: str = "auto",
         categorical: Sequence[str] = (),
+        text: Sequence[str] = (),
     ) -> Self:
         """Fit to the grades `y`. `group` holds each row's query id, and a query's rows need not be adjacent.
 
@@ -173,7 +178,7 @@ class Ranker(Estimator):
             Labelled(X, y, sample_weight, group, groups),
             Labelled(X_val, y_val, sample_weight_val, group_val),
         )
-        return self._fit(train, valid, time, categorical)
+        return self._fit(train, valid, time, categorical, text)
 
     def predict(self, X: Any) -> np.ndarray:
         """Return (n_rows,) scores in input order. Within a query, a higher score ranks first."""

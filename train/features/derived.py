@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from growboost.models import Column, Derived, Member, Schema
+from growboost.models import Bag, Column, Derived, Member, Schema, Statistic
 from growboost.train.core.problem import FeatureSource, Problem, Rows
 from growboost.train.features.statistics import statistic_values
+from growboost.train.features.text.bags import bag_values
 
 Fitted = tuple[Derived, np.ndarray]  # With the sample's out-of-fold values, (n_rows, width) float32.
 
@@ -75,7 +76,15 @@ class _Widened(FeatureSource):
 
 
 def _values(features: pl.DataFrame, schema: Schema, derived: Sequence[Derived]) -> np.ndarray:
-    return np.hstack(statistic_values(derived, schema, features))
+    statistics = iter(statistic_values([own for own in derived if isinstance(own, Statistic)], schema, features))
+    return np.hstack(
+        [
+            bag_values(own, features[schema.categorical[own.columns[0]].name])
+            if isinstance(own, Bag)
+            else next(statistics)
+            for own in derived
+        ]
+    )
 
 
 def _joined(features: pl.DataFrame, schema: Schema, derived: Sequence[Derived], values: np.ndarray) -> pl.DataFrame:

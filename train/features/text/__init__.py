@@ -1,0 +1,1 @@
+"""Free text and lists as bags of terms, each of which adds to a few numbers."""
