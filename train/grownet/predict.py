@@ -49,5 +49,5 @@ def _table(encoder: Encoder) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     source = np.repeat(np.arange(len(slots)), [values.shape[1] for values in slots])
     lengths = np.array([len(values) for values in slots])[source]
     table = np.concatenate([values.T.ravel() for values in slots])
-    source, base = (torch.from_numpy(part.astype(np.int32)) for part in (source, lengths.cumsum() - lengths))
-    return torch.from_numpy(table), source, base[None]
+    base = torch.from_numpy(lengths.cumsum() - lengths).int()
+    return torch.from_numpy(table), torch.from_numpy(source).int(), base[None]
