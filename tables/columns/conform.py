@@ -39,11 +39,8 @@ def conform(chunk: Chunk, columns: Sequence[Column]) -> pl.DataFrame:
     ready = {column.name: chunk.conformed[column.name][1] for column in columns if _is_ready(chunk, column)}
     rest = [column for column in columns if column.name not in ready]
     gaps = chunk.table.options.gaps
-    words = set() if gaps else _spelled_rightly(chunk, rest)
     for column, values in zip(rest, stored_values(chunk, rest), strict=True):
-        if column.name in words:
-            ready[column.name] = fill_gaps(values)
-        elif column.has_words:
+        if column.has_words:
             ready[column.name] = free_texts(chunk, values, column)
         elif column.type == "category":
             ready[column.name] = levels_of(column).respell(flat(chunk, values), gaps)
@@ -54,14 +51,6 @@ def conform(chunk: Chunk, columns: Sequence[Column]) -> pl.DataFrame:
 
 def _is_ready(chunk: Chunk, column: Column) -> bool:
     return column.name in chunk.conformed and chunk.conformed[column.name][0] is column
-
-
-def _spelled_rightly(chunk: Chunk, columns: Sequence[Column]) -> set[str]:
-    """Return the categorical columns in which no text can be another spelling of a level."""
-    if chunk.is_tidy is None:
-        return set()
-    words = {column.name for column in columns if column.type == "category" and levels_of(column).are_words}
-    return words if words and chunk.is_tidy() else set()
 
 
 def stored_values(chunk: Chunk, columns: Sequence[Column]) -> list[pl.Series]:

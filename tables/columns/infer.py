@@ -206,6 +206,8 @@ def check_categories(name: str, count: int, table: str) -> None:
 def _describe_words(chunk: Chunk, text: pl.Series, cells: list[str]) -> Outcome:
     """Text that nobody has called categories may be identifiers, or dates in a spelling that is not read."""
     counted = _count_values(text)
+    if len(counted[0]) > len(cells) and are_contacts(_glance(chunk, counted[0].sort())):
+        return LeftOut.CONTACTS  # A glance at the rows misses them where nearly all say "unknown".
     if not _are_ids(*counted):
         return _describe_categories(chunk, text, counted)
     if sum(map(resembles_date, cells)) > 0.9 * len(cells):

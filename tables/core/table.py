@@ -81,7 +81,6 @@ class Chunk:
     first_row: the number of its first row, where the table's first row of data is 1
     done:      the share of the table that has been read, this chunk included
     reread:    gives the text of columns that are parsed already
-    is_tidy:   tells whether every text is known to be ASCII with no space around it
     conformed: what inference has converted, by column name, so that it is not converted twice
     """
 
@@ -90,7 +89,6 @@ class Chunk:
     first_row: int = 1
     done: float = 1.0
     reread: Callable[[list[str]], pl.DataFrame] | None = None
-    is_tidy: Callable[[], bool] | None = None
     conformed: dict[str, tuple[Column, pl.Series]] = field(default_factory=dict)
 
     def __len__(self) -> int:

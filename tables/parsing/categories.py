@@ -127,13 +127,6 @@ class Levels:
         return self._by_fold.get(common.casefold(), text)
 
     @functools.cached_property
-    def are_words(self) -> bool:
-        """Whether no level has a second spelling in ASCII, spaces aside, as numbers and truth values have."""
-        return not (self._gaps or self._loose) and not any(
-            _NUMBER.fullmatch(level) or level.lower() in TRUTHS or identity(level) != level for level in self.exact
-        )
-
-    @functools.cached_property
     def _by_identity(self) -> dict[str, str]:
         # 2.50 stays apart from 2.5 where both are known, as version numbers must, and otherwise answers to it.
         shortened = {level.rstrip("0"): level for level in self.exact if "." in level and _NUMBER.fullmatch(level)}

@@ -7,7 +7,6 @@ forgives stray spaces and can name a faulty row.
 import csv
 from dataclasses import dataclass
 
-import numpy as np
 import polars as pl
 
 from growboost.models import InputError
@@ -68,20 +67,6 @@ class BlockParser:
         if frame is None or frame.height != height:
             frame = self.parse_text(block, first_row, is_last)
         return pl.DataFrame([frame.get_column(name) for name in names])
-
-    def is_tidy(self, block: bytes) -> bool:
-        """Whether the bytes prove that every field is ASCII with no space around it. It is quicker than asking each."""
-        if b'"' in block or not block.isascii():
-            return False
-        codes, separator = np.frombuffer(block, np.uint8), ord(self.separator)
-        is_blank = codes <= ord(" ")
-        if self.separator.isspace():
-            is_blank &= codes != separator
-        blanks = np.flatnonzero(is_blank)
-        blanks = blanks[codes[blanks] != ord("\n")]
-        before, after = codes.take(blanks - 1, mode="clip"), codes.take(blanks + 1, mode="clip")
-        is_inside = (np.minimum(before, after) > ord(" ")) & (before != separator) & (after != separator)
-        return bool(np.all(is_inside | ((codes[blanks] == ord("\r")) & (after == ord("\n")))))
 
     def _has_sound_quotes(self, block: bytes, height: int) -> bool:
         """polars reads on past a quote that is out of place, and may take the rows below it for part of the field."""

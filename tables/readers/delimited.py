@@ -73,7 +73,7 @@ class DelimitedTable(Table):
                 check_last_row(frame.to_series(0).tail(1000).str.strip_chars().fill_null("").to_list(), self.name)
             if frame.height or (is_last and first_row == 1):
                 reread = functools.partial(self._parser.reread, block, first_row, is_last, frame.height)
-                yield Chunk(self, frame, first_row, done, reread, functools.partial(self._parser.is_tidy, block))
+                yield Chunk(self, frame, first_row, done, reread)
             first_row += frame.height
 
     def read(self) -> Chunk:

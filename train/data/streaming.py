@@ -64,7 +64,6 @@ def pieces(chunk: Chunk, rows: np.ndarray) -> Iterator[SampledChunk]:
             _select(chunk.frame, own),
             done=chunk.done,
             reread=partial(reread, own) if chunk.reread else None,
-            is_tidy=chunk.is_tidy,
             position=chunk.first_row + own,
         )
 

@@ -72,6 +72,10 @@ def test_codes_ranges_numbers_and_dates_are_no_contact_details(form):
     assert schema_of({"x": [form.format(1 + row % 60) for row in range(120)]}).left_out == {}
 
 
+def test_a_few_addresses_among_many_unknowns_are_contact_details():
+    assert schema_of({"x": ["unknown"] * 9000 + ["a@b.example", "c@d.example"] * 2 + ["unknown"] * 9000}).left_out
+
+
 MOMENTS = [datetime.datetime(2021, 1, 13) + datetime.timedelta(hours=31 * row) for row in range(30)]
 
 
