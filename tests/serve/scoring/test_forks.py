@@ -44,7 +44,7 @@ def test_a_child_scores_explains_and_refuses_as_its_parent_does(predictor):
         with pytest.raises(InputError, match="'x1'"):
             predictor.predict(table.assign(x1="12 apples"))
         scores = [model.predict_proba(data) for data in forms for model in (predictor, other)]
-        return scores, predictor.explain(table[:3], 2).rows()
+        return scores, predictor.explain(table[:3], 2, adverse=True).rows()
 
     def work_in_child():
         with pytest.raises(InputError, match="collect it before the fork"):
