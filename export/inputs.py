@@ -88,7 +88,7 @@ class Inputs:
         codes = graph.cast(self._codes, np.int64)
         keys = graph.op("Mul", graph.take(codes, first, len(sizes)), strides[:, None])
         keys = graph.op("Add", graph.op("Add", keys, graph.take(codes, last, len(sizes))), starts[:, None])
-        rows = {}
+        rows: dict[int, int] = {}
         for statistic, start, stride in zip(statistics, starts, strides, strict=True):
             # The graph may know more texts than a statistic's own codes count, so a pair's keys are spread out anew.
             own_stride = 1 + len(coded_levels(self._model.schema.categorical[statistic.columns[-1]]))

@@ -19,7 +19,7 @@ from growboost.serve.analysis.sample import LabelledRows, affordable_rows
 
 GRID_POINTS = 24
 MAX_LEVELS = 8
-MAX_WORDS, MAX_TEXTS = 12, 5000
+MAX_WORDS, MAX_TEXTS, MAX_TEXT_LENGTH = 12, 5000, 5000
 MIN_LEVEL_ROWS = 5  # A rarer category could be one row's own, such as a person's name.
 MIN_ROWS, MAX_ROWS = 50, 1000
 SCORING_SECONDS = 0.3  # On one core, for one column.
@@ -72,6 +72,7 @@ def _texts_with(terms: list[str], column: Column, texts: np.ndarray, n_rows: int
         words = pl.Series(texts, dtype=pl.String).str.to_lowercase().str.extract_all(PATTERNS[column.type])
         return "\n" + words.list.join("\n") + "\n"
 
+    texts = texts[[len(text) <= MAX_TEXT_LENGTH for text in texts]]  # Each is scored many times.
     all_words = spaced(texts.tolist())
     holders = (texts[all_words.str.contains(words, literal=True).to_numpy()] for words in spaced(terms))
     return {

@@ -69,6 +69,11 @@ def explain(
     return pl.DataFrame(columns)
 
 
+def n_characters(schema: Schema, categorical: np.ndarray) -> int:
+    """The length of these rows' texts and lists. Each character costs the graph about what a cell does."""
+    return sum(sum(map(len, categorical[:, index])) for index, own in enumerate(schema.categorical) if own.has_words)
+
+
 def _typical_row(schema: Schema) -> tuple[np.ndarray, np.ndarray]:
     return (
         np.array([column.typical for column in schema.numeric], dtype=np.float64),
@@ -84,7 +89,8 @@ def _contributions(
     plan = plan_for(int(differs.sum()))
     n_numeric = len(row[0])
     parts = []
-    for coalitions in np.array_split(np.arange(plan.count), math.ceil(plan.count * len(differs) / CELLS_A_CALL)):
+    n_calls = math.ceil(plan.count * (len(differs) + n_characters(schema, row[1][None])) / CELLS_A_CALL)
+    for coalitions in np.array_split(np.arange(plan.count), min(n_calls, plan.count)):
         own = np.zeros((len(coalitions), len(differs)), dtype=bool)
         own[:, differs] = plan.members(coalitions)
         numeric = np.where(own[:, :n_numeric], row[0], typical[0])

@@ -4,10 +4,11 @@ import re
 
 import numpy as np
 from starlette.datastructures import QueryParams
+from starlette.exceptions import HTTPException
 from starlette.responses import Response
 
 from growboost.metrics.shapley.coalitions import plan_for
-from growboost.metrics.shapley.reasons import explain
+from growboost.metrics.shapley.reasons import explain, n_characters
 from growboost.models import InputError
 from growboost.serve.http.messages import (
     JsonReply,
@@ -31,7 +32,11 @@ class Records:
         self._predictor, schema = predictor, predictor.schema
         self.names = score_names(schema)
         self.max_rows = max_rows(schema)
-        cells_a_row = plan_for(len(schema.columns)).count * len(schema.columns)
+        n_coalitions = plan_for(len(schema.columns)).count
+        cells_a_row, self._max_explained_characters = (
+            n_coalitions * len(schema.columns),
+            MAX_EXPLAINED_CELLS // n_coalitions,
+        )
         self.max_explained_rows = min(max(MAX_EXPLAINED_CELLS // cells_a_row, 1), MAX_EXPLAINED_ROWS, self.max_rows)
 
     def parse(self, message: Message) -> ParsedRequest:
@@ -50,6 +55,8 @@ class Records:
         if inputs is None or (n_reasons and not message.in_thread):
             raise NeedsThread
         numeric, categorical = inputs
+        if n_reasons and n_characters(self._predictor.schema, categorical) > (limit := self._max_explained_characters):
+            raise HTTPException(413, f"This request with 'explain' has over {limit:,} characters of text; split it.")
 
         def scores(*rows: np.ndarray) -> np.ndarray:
             message.check_client()

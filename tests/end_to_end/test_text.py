@@ -11,9 +11,11 @@ from reviews import FILLERS, ODD_TEXTS, reviews, sentences, tagged
 from servers import serving
 
 from growboost.export import graph_bytes
-from growboost.models import InputError
+from growboost.metrics.shapley.reasons import explain
+from growboost.models import Column, InputError, Schema
 from growboost.models.text import MAX_CHARACTERS
 from growboost.serve import Predictor
+from growboost.serve.http import records
 from growboost.serve.scoring.drift import DriftCounter
 from growboost.tables import to_inputs
 from growboost.train import GrowNetRanker, RGFClassifier, RGFRegressor
@@ -108,7 +110,8 @@ def test_the_files_hold_nothing_that_few_rows_have_and_no_contact(ship):
     texts = table["review"].to_list()
     texts[:4] = ["Great, said Zebulon"] * 4
     texts[4:24] = ["great helpdesk@quixote.example 020-7946-0958 https://xanadu.example/faq"] * 20
-    shipped = ship(table.with_columns(review=pl.Series(texts)))
+    replies = pl.Series(["We will write to you soon.", "Please write to helpdesk@quixote.example now."] * 300)
+    shipped = ship(table.with_columns(review=pl.Series(texts), reply=replies))
     for path in (shipped.path, shipped.graph):
         content = path.read_bytes().lower()
         assert b"awful" in content
@@ -158,7 +161,8 @@ def test_a_text_is_one_column_to_reasons_importance_drift_and_the_report(ship, c
     assert "text" in cli("inspect", shipped.graph).out
 
 
-def test_a_text_past_the_limit_is_refused_by_the_server_too():
+def test_a_text_past_the_limit_is_refused_by_the_server_too(monkeypatch):
+    monkeypatch.setattr(records, "MAX_EXPLAINED_CELLS", 1000)
     predictor = Predictor(graph_bytes(forest(reviews(200).select("review", "y")).model_))
     with serving(predictor) as server:
         for n_characters, status in ((MAX_CHARACTERS, 200), (MAX_CHARACTERS + 1, 400)):
@@ -166,3 +170,19 @@ def test_a_text_past_the_limit_is_refused_by_the_server_too():
             tensor = {"name": "categorical", "datatype": "BYTES", "shape": [1, 1], "data": [text]}
             assert server.post("/v2/models/model/infer", {"inputs": [tensor]}).status == status
             assert server.post("/predict", {"review": text}).status == status
+        assert [server.post("/predict?explain=1", {"review": "x" * size}).status for size in (9, 999)] == [200, 413]
+
+
+def test_reasons_score_a_long_text_a_few_copies_at_a_time():
+    schema = Schema(
+        "regression", ("y",), tuple(Column(name, "number") for name in "abcd"), (Column("t", "text", typical=""),)
+    )
+    sizes = []
+
+    def score(numeric, categorical):
+        lengths = np.vectorize(len)(categorical)
+        sizes.append(lengths.sum())
+        return lengths + numeric[:, :1]
+
+    reasons = explain(schema, score, np.ones((1, 4)), np.array([["x" * 10**6]], object), 1)
+    assert reasons["contribution_1"][0] == pytest.approx(10**6) and max(sizes) <= 2 * 10**6

@@ -1,5 +1,6 @@
 """Keeping out of a model the texts that would give a row away."""
 
+import re
 import unicodedata
 from dataclasses import replace
 
@@ -7,10 +8,12 @@ import polars as pl
 
 from growboost.models import Column, Schema
 from growboost.models.text import FEWEST_HOLDERS
+from growboost.tables.parsing.contacts import EMAIL, PHONE
 from growboost.train.core.problem import Rows
 
 FEWEST_FOR_CODE = 2
 FEWEST_FOR_SENTENCE = FEWEST_HOLDERS
+_CONTACT = re.compile(rf"(?<![^\s@<]){EMAIL}|{PHONE}|://|www\.")
 
 # For each column and text: the rows that hold it, and the holders, among whom copies or one entity's rows count once.
 Tallies = dict[str, dict[str, tuple[int, int]]]
@@ -67,7 +70,8 @@ def _safe_levels(column: Column, tallies: Tallies) -> tuple[str, ...]:
 
     def is_safe(level: str) -> bool:
         n_holders = tally.get(level, (0, 0))[1]
-        is_code = not (column.has_words or is_sentence(level))
-        return n_holders >= (FEWEST_FOR_CODE if is_code else FEWEST_FOR_SENTENCE)
+        if not (column.has_words or is_sentence(level)):
+            return n_holders >= FEWEST_FOR_CODE
+        return n_holders >= FEWEST_FOR_SENTENCE and not (" " in level and _CONTACT.search(level))
 
     return tuple(filter(is_safe, column.levels))

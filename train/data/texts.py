@@ -5,7 +5,7 @@ from dataclasses import replace
 import polars as pl
 
 from growboost.models import Column, InputError, Schema
-from growboost.models.schema import LeftOut
+from growboost.models.schema import ColumnType, LeftOut
 from growboost.models.text import FEWEST_HOLDERS, WORD, has_any
 from growboost.tables import Chunk
 from growboost.tables.columns.conform import TEXT_TYPES
@@ -31,7 +31,7 @@ def text_candidates(schema: Schema, chunk: Chunk, roles: Roles) -> list[Column]:
         else:
             is_candidate = name in roles.text or (cause == LeftOut.NESTED and is_string_list(values))
         if is_candidate:
-            kind = "list" if is_string_list(values) else "text"
+            kind: ColumnType = "list" if is_string_list(values) else "text"
             candidates.append(Column(name, kind, gaps=options.gaps, decimal=options.decimal))
     return candidates
 

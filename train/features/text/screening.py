@@ -13,7 +13,7 @@ from growboost.train.features.text.linear import cross_fit
 from growboost.train.features.text.vocabulary import spell_term
 
 N_FOLDS = 4
-MAX_ROWS, MAX_BYTES = 20_000, 3_000_000
+MAX_ROWS, MAX_BYTES = 20_000, 8_000_000
 MAX_TERMS = 30_000
 LEAST_GAIN = 0.005  # As a share of the squared error,
 LEAST_STANDARD_ERRORS = 2.0  # and in standard errors of the rows' gains.

@@ -14,7 +14,7 @@ LONGEST_WORD = 100
 CONTACT = (
     r"(?i)[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
     r"|(?:[a-z]+://|www\.)\S+|[a-z0-9.-]+\.(?:[a-z]{2,}/\S*|(?:com|org|net|edu|gov|info|io|co\.[a-z]{2})(?-u:\b))"
-    r"|[+(]?[0-9](?:[ ()./-]{0,2}[0-9]){6,}(?-u:\b)|\d{7,}"  # Seven digits may be a phone number, unless a unit follows.
+    r"|[+(]?[0-9](?:[ ()./-]{0,2}[0-9]){6,}(?-u:\b)|\d{7,}"  # Any seven digits, unless a unit follows a range.
 )
 
 
