@@ -55,6 +55,12 @@ def test_a_telling_text_is_found_and_scores_alike_everywhere(ship, kind):
     assert Predictor(shipped.graph).predict(new.head(0)).shape == (0,)
 
 
+def test_a_megabyte_of_one_phrase_does_not_spoil_training():
+    table, new = reviews(), reviews(100, seed=1)
+    table[3, "review"] = "not great bador " * 64_000
+    assert rmse(forest(table).predict(new.drop("y")), new) < 1.2
+
+
 def test_a_model_without_text_needs_only_standard_operators():
     model = forest(reviews(300).drop("review")).model_
     assert {opset.domain for opset in onnx.load_from_string(graph_bytes(model)).opset_import} == {"", "ai.onnx.ml"}
@@ -64,6 +70,7 @@ def test_a_named_text_is_read_whatever_it_tells(ship, cli, tmp_path):
     assert types_of(ship(reviews(200), "--text", "note").schema) == {"review": "text", "note": "text"}
     arguments = "train", tmp_path / "train.csv", "--target", "y", "-o", tmp_path / "other", "--text", "note"
     assert "another role" in cli(*arguments, "--drop", "note", fails=True).err
+    assert "no order" in cli(*arguments, "--increasing", "note", fails=True).err
     with pytest.raises(InputError, match="No word of column 'id' is in 5 rows"):
         forest(reviews(50).with_columns(id=pl.format("n{}", pl.row_index())), text="id")
 

@@ -25,7 +25,7 @@ def with_constraints(schema: Schema, exposure: str | None, monotone: tuple[tuple
             )
         if name == exposure or (name not in types and schema.left_out.get(name, "dropped") == "dropped"):
             raise InputError(f"Column {name!r} is no feature, so it cannot be monotone; leave out its constraint.")
-        if types.get(name) == "category":
+        if any(column.name == name for column in schema.categorical):
             raise InputError(
                 f"Column {name!r} holds categories, which have no order; give it numbers or leave out its constraint."
             )

@@ -8,7 +8,6 @@ import numpy as np
 import polars as pl
 
 from growboost.models import Column, InputError, Schema
-from growboost.models.text import FEWEST_HOLDERS
 from growboost.models.wording import listed
 from growboost.tables import Chunk, conform, fingerprint, infer_columns, read_labels
 from growboost.train.core.problem import Rows, Sample, narrowed
@@ -126,8 +125,6 @@ def _with_texts(source: Source, schema: Schema, sampled_chunk: SampledChunk, rol
     columns = list({column.name: column for column in (*candidates, *schema.columns)}.values())
     rows = label_rows(labels, schema, StreamedFeatures(source, columns), Listener())
     sample = _sample_of(rows, sampled_chunk, conform(sampled_chunk, columns))
-    if len(sample) < FEWEST_HOLDERS and not roles.text:
-        return schema
     sample = with_copies(_with_entities(sample, schema, labels), sample.features.hash_rows().to_numpy(), sample, schema)
     return with_texts(schema, candidates, sample, roles.text)
 

@@ -49,6 +49,6 @@ def fit_bags(schema: Schema, sample: Sample, folds: np.ndarray) -> list[tuple[Ba
         bag = Bag((schema.categorical.index(column),), terms.vocabulary, table)
 
         values, out_of_fold = bag_values(bag, sample.features[column.name]), np.hstack([own for _, own in fits])
-        values[rows, : out_of_fold.shape[1]] = out_of_fold / design.scales * units[: out_of_fold.shape[1]]
+        values[rows, : out_of_fold.shape[1]] = out_of_fold / terms.scales * units[: out_of_fold.shape[1]]
         fitted.append((bag, values))
     return fitted

@@ -18,6 +18,7 @@ from growboost.train.features.text.vocabulary import count_terms, fit_vocabulary
 MAX_CLASS_SIGNALS = 24
 MAX_OTHER_COLUMNS = 48
 N_BINS = 12
+MAX_EXCESS = 2.0  # How many times as long as the median row a row may be.
 LENGTH_UNITS = 64  # A term's squared weight is a whole number of these parts.
 
 
@@ -26,12 +27,14 @@ class Terms:
     """TF-IDF, but for a row's length, which counts each occurrence apart and so is a sum too.
 
     squares: (n_terms,) whole numbers, each term's squared weight
-    x:       (n_rows, n_terms) float32, `counts * sqrt(squares)` over the root of `1 + counts @ squares`
+    x:       (n_rows, n_terms) float32, `counts * sqrt(squares)` over the root of `1 + counts @ squares`, times `scales`
+    scales:  (n_rows, 1), the design's; less for a row that repeats its terms so often that it would decide the fit
     """
 
     vocabulary: Vocabulary
     squares: np.ndarray
     x: csr_array
+    scales: np.ndarray
     penalty: float
 
 
@@ -53,9 +56,12 @@ class Design:
         counts = count_terms(vocabulary, texts)
         n_rows = np.bincount(counts.indices, minlength=len(vocabulary)).clip(min=1)
         squares = np.rint(LENGTH_UNITS * (1 + np.log(len(sample) / n_rows)) ** 2).astype(np.float32)
-        row_factors = self.scales[:, 0] / np.sqrt(1 + counts @ squares)
+        lengths, true_lengths = np.sqrt(1 + counts @ squares), np.sqrt(1 + counts.power(2) @ squares)
+        excess = true_lengths / lengths
+        scales = self.scales * np.minimum(1, MAX_EXCESS * np.median(excess) / excess)[:, None]
+        row_factors = scales[:, 0] / lengths
         x = (diags_array(row_factors) @ counts @ diags_array(np.sqrt(squares))).tocsr()
-        return Terms(vocabulary, squares, x, choose_penalty(x, self.y, self.folds))
+        return Terms(vocabulary, squares, x, scales, choose_penalty(x, self.y, self.folds))
 
     @cached_property
     def others(self) -> csr_array:

@@ -14,6 +14,7 @@ from growboost.train.features.text.vocabulary import spell_term
 
 N_FOLDS = 4
 MAX_ROWS, MAX_BYTES = 20_000, 8_000_000
+FEWEST_ROWS = 30  # With fewer, a standard error means little.
 MAX_TERMS = 30_000
 LEAST_GAIN = 0.005  # As a share of the squared error,
 LEAST_STANDARD_ERRORS = 2.0  # and in standard errors of the rows' gains.
@@ -51,11 +52,13 @@ class Screen:
         vocabulary = terms.vocabulary
         telling = [spell_term(vocabulary, term) for term in np.argsort(-explained, kind="stable")[:N_TELLING]]
         common = vocabulary.spellings[: min(vocabulary.n_words, N_COMMON)]
-        return Reading(terms, scores / design.scales, common, tuple(telling))
+        return Reading(terms, scores / terms.scales, common, tuple(telling))
 
     def helps(self, reading: Reading) -> bool:
         """Whether the other columns predict the targets clearly better with these terms than without."""
         design, terms = self._design, reading.terms
+        if len(self.rows) < FEWEST_ROWS:
+            return False
         scores = cross_fit(design.beside_others(terms), design.y, design.folds, terms.penalty)[1]
         gains = self._errors_without - np.square(design.y - scores).sum(axis=1, dtype=np.float64)
         by_chance = LEAST_STANDARD_ERRORS * gains.std() / np.sqrt(len(gains))
