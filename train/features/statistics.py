@@ -14,7 +14,8 @@ from growboost.train.features.raw import category_codes
 
 FEWEST_LEVELS = 24  # With fewer, an embedding or a tree learns each level well enough.
 FEWEST_KEY_ROWS = 2  # A key of one row would tell that row's values and its target.
-PRIOR_ROWS = 4.0  # A key's mean is pulled towards the overall mean, as by this many rows.
+N_FOLDS, N_SEEN = 8, 6
+PRIOR_ROWS = 3.0  # A key's mean is pulled towards the overall mean, as by this many rows.
 MAX_SIGNALS = 4
 MAX_PAIRED_COLUMNS = 10
 MAX_PAIR_CHANNELS = 32
@@ -98,18 +99,25 @@ class _Keys:
 def _fit(
     columns: tuple[int, ...], keys: np.ndarray, signals: np.ndarray, weight: np.ndarray, folds: np.ndarray
 ) -> tuple[Statistic, np.ndarray]:
-    distinct, key = np.unique(keys, return_inverse=True)
-    cell = np.unique(key * (folds.max() + 1) + folds, return_inverse=True)[1]
-    terms = np.column_stack([keys > 0, weight, weight[:, None] * signals])
-    totals, own_fold = (np.column_stack([np.bincount(codes, term) for term in terms.T]) for codes in (key, cell))
+    """A row's means come from the `N_SEEN` folds that follow its own, and its count from all rows.
 
-    def values(sums: np.ndarray) -> np.ndarray:
-        count, means = sums[:, :1], sums[:, 2:] / (sums[:, 1:2] + PRIOR_ROWS)
-        return np.where(count >= FEWEST_KEY_ROWS, np.hstack([np.log1p(count), means]), 0).astype(np.float32)
+    With all other folds, a key's few values would add up to its total, and a forest would learn to read each fold's
+    targets from what is missing.
+    """
+    distinct, key, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    is_kept = (counts >= FEWEST_KEY_ROWS) & (distinct > 0)
+    trust = is_kept * counts / (counts + PRIOR_ROWS)
 
-    kept = totals[:, 0] >= FEWEST_KEY_ROWS
-    table = values(np.vstack([np.zeros(terms.shape[1]), totals[kept]]))
-    return Statistic(columns, distinct[kept], table), values(totals[key] - own_fold[cell])
+    def values(seen: np.ndarray) -> np.ndarray:
+        mass = np.maximum(np.bincount(key, seen), np.finfo(np.float64).tiny)
+        means = (trust * np.bincount(key, seen * signal) / mass for signal in signals.T)
+        return np.stack([is_kept * np.log1p(counts), *means], axis=1, dtype=np.float32)
+
+    out_of_fold = np.empty((len(keys), 1 + signals.shape[1]), np.float32)
+    for fold in range(N_FOLDS):
+        ahead = (folds - fold) % N_FOLDS
+        out_of_fold[ahead == 0] = values(weight * ((ahead > 0) & (ahead <= N_SEEN)))[key[ahead == 0]]
+    return Statistic(columns, distinct[is_kept], np.pad(values(weight)[is_kept], ((1, 0), (0, 0)))), out_of_fold
 
 
 def _forward_selection(
