@@ -49,6 +49,8 @@ class Runner:
         self._lock = threading.Lock()
 
     def run(self, outputs: list[Output], numeric: np.ndarray, categorical: np.ndarray) -> list[np.ndarray]:
+        if not len(numeric):  # Sorting the quantiles of no rows kills the process in onnxruntime 1.28 and older.
+            return [np.empty((0, output.width), output.dtype) for output in outputs]
         is_large = len(numeric) >= (1 if self._device == "cuda" else GPU_BATCH_ROWS)
         if is_large and (gpu := self._gpu_for(len(numeric))):
             try:

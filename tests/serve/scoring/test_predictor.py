@@ -105,6 +105,12 @@ def test_predictor_can_be_sent_to_another_process(model, predictor):
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(predictor)).scores(*inputs), predictor.scores(*inputs))
 
 
+def test_no_rows_never_reach_onnxruntime(monkeypatch):
+    predictor = Predictor(graph_bytes(make_model(quantiles=(0.1, 0.9))))
+    monkeypatch.setattr("onnxruntime.InferenceSession.run", None)
+    assert predictor.predict([]).shape == (0, 2)
+
+
 def test_a_pickle_of_the_first_release_opens(model, predictor):
     arguments = pickle.dumps((graph_bytes(model), 3, "cpu"), protocol=0).removesuffix(b".")
     opened = pickle.loads(b"cgrowboost.serve.predictor\n_reopen\n" + arguments + b"R.")
