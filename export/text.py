@@ -1,7 +1,7 @@
 """Texts and lists in the graph: trimmed, split into words, looked up and summed.
 
 `Tokenizer` is onnxruntime's own operator. The standard `StringSplit` cannot part a word from its punctuation, or split
-Chinese at all. It pads every row to the longest and drops an axis if all are empty, which shapes much of what follows.
+Chinese at all. `Tokenizer` pads every row to the longest, and gives an axis of length 0 if all rows are empty.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _NEVER = r"[^\x00-\x{10FFFF}]"
 
 
 def add_trimmed(graph: Builder, texts: Value, n_columns: int) -> Value:
-    """Return (n_rows, n_columns) texts without their padding, and below them a spare row, so that none is empty."""
+    """Return (n_rows + 1, n_columns) texts without their padding. The spare row keeps every axis from being empty."""
     texts = graph.concat([texts, graph.constant([["-"] * n_columns], object)])
     trimmed = _tokenize(graph, texts, separators=[f"^[{PADDING}]+", f"[{PADDING}]+$"])
     return graph.op("Squeeze", trimmed, np.array([2]))

@@ -22,6 +22,7 @@ class LeftOut(StrEnum):
     NESTED = "not single values"
     ID_LIKE = "id-like"
     CONTACTS = "contact details"
+    UNHELPFUL = "unhelpful text"
 
 
 @dataclass(frozen=True)

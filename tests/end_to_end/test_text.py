@@ -47,7 +47,7 @@ def test_a_telling_text_is_found_and_scores_alike_everywhere(ship, kind):
     shipped, new = ship(table, kind=kind), reviews(100, seed=1).filter(pl.col("x") < 1.5)
     assert types_of(shipped.schema) == {"review": "text"}
     assert shipped.schema.categorical[0].levels == ("Great buy",)
-    assert "Text:       'review'" in shipped.said and "'note' (its words do not help)" in shipped.said
+    assert "Text:       'review'" in shipped.said and "'note' (unhelpful text)" in shipped.said
     assert "leak" not in shipped.said
     assert rmse(shipped.scores(new), new) < 1.2  # 2 without the text.
     odd = shipped.scores(pl.DataFrame({"x": 0.0, "review": [*ODD_TEXTS, None, "Great buy", " Great buy\t"]}))

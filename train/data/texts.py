@@ -16,7 +16,6 @@ from growboost.train.features.statistics import FEWEST_LEVELS
 from growboost.train.features.text.screening import Reading, Screen
 from growboost.train.features.text.vocabulary import CONTACT
 
-UNHELPFUL = "its words do not help"
 _GLANCE_ROWS, _GLANCE_CHARACTERS = 300, 200
 
 
@@ -40,21 +39,17 @@ def with_texts(schema: Schema, candidates: list[Column], sample: Sample, named: 
     """Return the schema with the candidates that are `named` or help. `sample` has them all, conformed."""
     screen, texts, left_out = Screen(schema, sample, candidates), {}, dict(schema.left_out)
     for column in candidates:
-        reading = screen.read(column)
+        reading, values = screen.read(column), sample.features[column.name]
         if reading is None and column.name in named:
             raise InputError(
                 f"No word of column {column.name!r} is in {FEWEST_HOLDERS} rows or more, so none can be learned; "
                 "train on more rows, or do not name it as text."
             )
         if reading and (column.name in named or screen.helps(reading)):
-            texts[column.name] = _described(column, sample.features[column.name], reading)
+            texts[column.name] = _described(column, values, reading)
             left_out.pop(column.name, None)
-        elif (
-            reading
-            and column.name in left_out
-            and (column.type == "list" or _are_sentences(sample.features[column.name]))
-        ):
-            left_out[column.name] = UNHELPFUL
+        elif reading and column.name in left_out and (column.type == "list" or _are_sentences(values)):
+            left_out[column.name] = LeftOut.UNHELPFUL.value
     categorical = {column.name: column for column in schema.categorical} | texts
     return replace(schema, categorical=tuple(categorical.values()), left_out=left_out)
 

@@ -29,9 +29,8 @@ def make_probe(schema: Schema, members: tuple[Member, ...]) -> Probe:
         numeric[:, index] = _numbers(np.concatenate([[float(column.typical)], *edges[index]]), rng)
         numeric[N_ROWS - len(column.gap_numbers) :, index] = column.gap_numbers
     if schema.exposure_index is not None:
-        numeric[:, schema.exposure_index] = float(schema.numeric[schema.exposure_index].typical) * rng.uniform(
-            0, 2, N_ROWS
-        )
+        typical = float(schema.numeric[schema.exposure_index].typical)
+        numeric[:, schema.exposure_index] = typical * rng.uniform(0, 2, N_ROWS)
     texts = [_texts(column, rng) for column in schema.categorical]
     for bag in dict.fromkeys(own for member in members for own in member.encoder.derived if isinstance(own, Bag)):
         (index,) = bag.columns
@@ -88,11 +87,10 @@ def _texts(column: Column, rng: np.random.Generator) -> list[str]:
 
 
 def _phrases(vocabulary: Vocabulary, column: Column, count: int, rng: np.random.Generator) -> list[str]:
-    """Return random runs of known and unknown terms, which no row need hold."""
+    """Return random runs of known and unknown terms. Each ends in an unknown one, so that it is no row's text."""
     pairs = rng.choice(len(vocabulary.pairs), min(count, len(vocabulary.pairs)), replace=False)
     parts = [vocabulary.spellings[index] for index in rng.integers(len(vocabulary.spellings), size=count)]
     parts += [spell_term(vocabulary, vocabulary.n_words + pair) for pair in pairs] + [UNSEEN] * 4
-    # The unknown word at the end keeps chance from making up a row's text.
     joint = ITEM_SEPARATOR if column.type == "list" else " ; "
     return [
         joint.join([*(parts[index] for index in rng.integers(len(parts), size=size)), UNSEEN])
