@@ -73,7 +73,7 @@ def encode(folder: Path, who: str) -> dict[str, float]:
     )
 
     def job() -> None:
-        embedding = Embedding(Problem(schema, rows, None, rows), Recipe(), len(rows), plain, torch.device("cpu"))
+        embedding = Embedding(Problem(schema, rows, None, rows), Recipe(), plain, torch.device("cpu"))
         encode(rows, embedding.blank, schema, SquaredError(), 1.0)
 
     return {"seconds": suite.median_seconds(job)}

@@ -1,5 +1,6 @@
 """Fixtures that every folder of tests shares."""
 
+import os
 from dataclasses import dataclass
 
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import settings
 
 from growboost.cli.main import main
 
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Some tests import onnxruntime before growboost can say so.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 

@@ -34,7 +34,7 @@ def make_setup(problem, recipe, kernels, device, loss="auto"):
     """Return what a fit has before its first stage: the setup, the encoded table and an ensemble with no learner."""
     loss = choose_loss(loss, problem.schema, recipe.huber_delta, device)
     loss.adapt(problem.train.y)
-    embedding = Embedding(problem, recipe, len(problem.train), kernels, device)
+    embedding = Embedding(problem, recipe, kernels, device)
     table = encode(problem.train, embedding.blank, problem.schema, loss, 1.0)
     loss.longest_query = table.longest_unit
     setup = Setup(recipe, loss, embedding, kernels, device, recipe.batch_size, len(table) / recipe.batch_size)

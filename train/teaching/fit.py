@@ -1,8 +1,5 @@
 """A whole fit of the default model: split, fit teachers, mix them, and teach a student."""
 
-import itertools
-import math
-from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -13,16 +10,16 @@ from growboost.train.core.problem import Problem
 from growboost.train.core.run import Run
 from growboost.train.core.settings import Fit
 from growboost.train.ensemble.parts import fit_part
-from growboost.train.teaching.lessons import make_lessons
-from growboost.train.teaching.mix import Mix, choose_mix, mixed_members
+from growboost.train.teaching.lessons import Lessons
+from growboost.train.teaching.mix import Mix, choose_mix, mixed_members, promising_kinds
 from growboost.train.teaching.parts import Parts
 from growboost.train.teaching.settings import AutoSettings, ChosenSettings
-from growboost.train.teaching.student import expected_scores, fit_student, is_clearly_behind
+from growboost.train.teaching.student import expected_scores, teach
 from growboost.train.teaching.teachers import Split, Teachers
 
 LABEL = "Training"
-TEACHERS_SHARE = 0.55  # Of the time.
-LESSONS_SHARE = 0.4  # Of the time that is left then.
+TEACHERS_SHARE = {"default": 0.5, "best": 0.8}  # Of the time.
+MAX_DEALS = 3
 FEWEST_ROWS = 20
 N_REFITS = 3  # Teachers of each kind that differ only in their seeds, where there are no folds to tell them apart.
 
@@ -33,19 +30,22 @@ def fit_auto(settings: AutoSettings, problem: Problem, run: Run) -> Fit:
     if not is_chosen and not (settings.cross_validates(len(rows), schema) and _can_fold(problem)):
         return fit_part(settings.grownet(), problem, run)
 
-    kinds, rounds = settings.teacher_kinds(schema), _rounds(settings, problem, run)
-    first = next(rounds)
-    share = 1.0 if problem.is_trial else TEACHERS_SHARE
-    teachers = Teachers(kinds, Parts(run.within(share), LABEL, len(kinds) * len(first), 0.0, share))
-    for splits in itertools.chain([first], rounds):
-        if not teachers.fit_round(splits):
-            break
+    kinds, splits = settings.teacher_kinds(schema, len(rows)), _splits(settings, problem, run)
+    share = 1.0 if problem.is_trial else TEACHERS_SHARE[settings.preset]
+    teachers = Teachers(kinds, Parts(run.within(share), LABEL, len(kinds) * len(splits), 0.0, share))
+    held_out = (problem.is_trial and problem.valid) or rows
+    teachers.fit_round(splits[:1])
+    if not is_chosen and len(splits) > 1:
+        teachers.keep(promising_kinds(teachers.fitted, len(kinds), held_out, schema))
+    n_folds = settings.count_folds(len(rows))
+    for start in range(0, len(splits), n_folds):
+        teachers.fit_round(splits[max(start, 1) : start + n_folds])
 
     out_of_fold = None
     if isinstance(settings, ChosenSettings):
         members = mixed_members(teachers.fitted, settings.weights)
     else:
-        mix = choose_mix(teachers.fitted, len(kinds), (problem.is_trial and problem.valid) or rows, schema)
+        mix = choose_mix(teachers.fitted, len(kinds), held_out, schema)
         members, out_of_fold = mixed_members(teachers.fitted, mix.weights), mix.scores
         settings = _chosen(settings, teachers, mix)
     if problem.is_trial:
@@ -55,14 +55,13 @@ def fit_auto(settings: AutoSettings, problem: Problem, run: Run) -> Fit:
     run.listener.note(
         f"{len(teachers.fitted)} teachers, {1 - forest:.0%} GrowNet and {forest:.0%} forest, teach one GrowNet."
     )
-    lessons = make_lessons(members, problem, run.within(LESSONS_SHARE))
-    with Parts(run, LABEL, 1, share, 1.0).part("student", [], quiet=True) as own:
-        student = fit_student(settings, lessons, schema, own)
-    if settings.preset == "best" and is_clearly_behind(student[0], settings, lessons, schema):
-        run.listener.note("The student is clearly behind its teachers, so they are the model.")
+    lessons = Lessons(members, problem, run.seed)
+    student = teach(settings, lessons, Parts(run, LABEL, 4, share, 1.0))
+    if settings.preset == "best" and student.gap > settings.student_gap:
+        run.listener.note(f"The student is {student.gap:.1%} behind its teachers, so they are the model.")
         return Fit(members, settings, out_of_fold, out_of_fold)
-    expected = None if out_of_fold is None else expected_scores(student, lessons, problem, out_of_fold)
-    return Fit(student, settings, out_of_fold, expected)
+    expected = None if out_of_fold is None else expected_scores(student.member, lessons, out_of_fold)
+    return Fit((student.member,), settings, out_of_fold, expected)
 
 
 def _chosen(settings: AutoSettings, teachers: Teachers, mix: Mix) -> ChosenSettings:
@@ -77,14 +76,15 @@ def _can_fold(problem: Problem) -> bool:
     return len(problem.train) >= FEWEST_ROWS and blocks(problem.train).max() >= 2
 
 
-def _rounds(settings: AutoSettings, problem: Problem, run: Run) -> Iterator[list[Split]]:
-    """Yield the splits of each round of teachers. Only `best` with a time limit goes on after the first."""
+def _splits(settings: AutoSettings, problem: Problem, run: Run) -> list[Split]:
+    """With a time limit, `best` deals the rows into folds several times over."""
     if problem.is_trial or isinstance(settings, ChosenSettings):
-        yield [partial(lambda: problem) for _ in range(1 if problem.is_trial else N_REFITS)]
-        return
+        return [lambda: problem] * (1 if problem.is_trial else N_REFITS)
     rng, n_folds = np.random.default_rng([run.seed, 4]), settings.count_folds(len(problem.train))
-    while True:
-        folds = assign_folds(problem.train, n_folds, bool(problem.schema.classes), rng)
-        yield [partial(problem.split, folds != fold, folds == fold) for fold in np.unique(folds)]
-        if settings.preset != "best" or math.isinf(run.deadline):
-            return
+    n_deals = MAX_DEALS if settings.preset == "best" and settings.time_limit else 1
+    deals = [assign_folds(problem.train, n_folds, bool(problem.schema.classes), rng) for _ in range(n_deals)]
+    return [partial(_fold, problem, folds, fold) for folds in deals for fold in np.unique(folds)]
+
+
+def _fold(problem: Problem, folds: np.ndarray, fold: int) -> Problem:
+    return problem.split(folds != fold, folds == fold)

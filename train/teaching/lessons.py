@@ -1,7 +1,7 @@
-"""The student's problem: real rows and their neighbours, with the teachers' scores as targets."""
+"""What a student is shown: real rows and their neighbours, with the teachers' scores as targets."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
@@ -12,38 +12,48 @@ from growboost.train.core.run import Run
 from growboost.train.ensemble.scoring import score
 from growboost.train.teaching.neighbours import make_neighbours
 
-KN = {"n": 40_000, "times": 3}
-CHECK_ROWS = 4_000  # Neighbours that the student is measured on, and does not train on.
+CHECK_ROWS = 4_000  # The first neighbours. A student is measured on them, and does not train on them.
 BLOCK_ROWS = 16_384
-MAX_VALUES = 12_000_000
 
 
-@dataclass(frozen=True, eq=False)
 class Lessons:
-    """`rows` are neighbours, then the real rows. `base` holds the index in the real sample of the row behind each."""
+    """`scores` are the teachers' for the rows of `features`: neighbours, then the real sample.
 
-    problem: Problem
-    rows: Sample
-    base: np.ndarray
+    The neighbours go round the real rows in the shuffled `order`.
+    """
 
+    def __init__(self, teachers: tuple[Member, ...], real: Problem, seed: int) -> None:
+        self.real, self._teachers, self._rng = real, teachers, np.random.default_rng([seed, 3])
+        self.order = self._rng.permutation(len(real.sample))
+        self.features = real.sample.features
+        self.scores = score(teachers, real.schema, self.features, exact=False)
 
-def make_lessons(teachers: tuple[Member, ...], problem: Problem, run: Run) -> Lessons:
-    rng, sample, schema = np.random.default_rng([run.seed, 3]), problem.sample, problem.schema
-    n_wanted = max(KN["n"], KN["times"] * len(sample))
-    n_wanted = max(2 * CHECK_ROWS, min(n_wanted, MAX_VALUES // (len(schema.columns) + len(schema.classes))))
-    base = np.resize(rng.permutation(len(sample)), n_wanted)
-    frames, scores = [], []
-    for block in np.array_split(base, math.ceil(n_wanted / BLOCK_ROWS)):
-        frames.append(make_neighbours(problem, block, rng))
-        scores.append(score(teachers, schema, frames[-1], exact=False))
-        if run.is_late():
-            break
-    y = np.concatenate([*scores, score(teachers, schema, sample.features, exact=False)])
-    base = np.append(base[: len(y) - len(sample)], np.arange(len(sample)))
-    features = narrowed(pl.concat([*frames, sample.features], how="vertical_relaxed"))
-    rows = Sample(features, y, None if sample.weight is None else sample.weight[base], None, np.arange(len(y)) + 1)
-    taught = replace(rows, y=y[:, 1:].clip(0, 1)) if schema.task == "binary" else rows
-    targets = tuple(map(str, range(taught.y.shape[1])))
-    schema = replace(schema, task="regression", targets=targets, classes=(), quantiles=(), group=None)
-    is_check = np.arange(len(y)) < CHECK_ROWS
-    return Lessons(replace(problem, schema=schema, train=taught, sample=taught).split(~is_check, is_check), rows, base)
+    @property
+    def n_neighbours(self) -> int:
+        return len(self.scores) - len(self.order)
+
+    def extend(self, n_neighbours: int, run: Run) -> None:
+        """Make neighbours until there are this many, or the run is late."""
+        n_made = self.n_neighbours
+        frames, scores = [self.features[:n_made]], [self.scores[:n_made]]
+        base = np.resize(self.order, n_neighbours)[n_made:]
+        for block in np.array_split(base, math.ceil(len(base) / BLOCK_ROWS)) if len(base) else ():
+            frames.append(narrowed(make_neighbours(self.real, block, self._rng)))
+            scores.append(score(self._teachers, self.real.schema, frames[-1], exact=False))
+            run.listener.progress("", len(frames) * BLOCK_ROWS / (len(base) + 2 * BLOCK_ROWS), "")
+            if run.is_late():
+                break
+        self.features = pl.concat([*frames, self.features[n_made:]], how="vertical_relaxed")
+        self.scores = np.concatenate([*scores, self.scores[n_made:]])
+
+    def problem(self) -> Problem:
+        """Return the regression on the scores; of two classes, on the second's probability."""
+        schema, weight = self.real.schema, self.real.sample.weight
+        y = self.scores[:, 1:].clip(0, 1) if schema.task == "binary" else self.scores
+        if weight is not None:
+            weight = np.append(weight[np.resize(self.order, self.n_neighbours)], weight)
+        rows = Sample(self.features, y, weight, None, np.arange(len(y)) + 1)
+        targets = tuple(map(str, range(y.shape[1])))
+        schema = replace(schema, task="regression", targets=targets, classes=(), quantiles=(), group=None)
+        is_check = np.arange(len(y)) < CHECK_ROWS
+        return replace(self.real, schema=schema, train=rows, sample=rows).split(~is_check, is_check)

@@ -11,6 +11,7 @@ from growboost.train.core.problem import Rows
 from growboost.train.teaching.teachers import Teacher
 
 N_PICKS = 20
+FEWEST_SCREENING_ROWS = 1_000
 PRIOR_PICKS = 2  # Each of the first two kinds starts with this many, so that a small table cannot overfit the mix.
 
 
@@ -66,6 +67,14 @@ def choose_mix(teachers: Sequence[Teacher], n_kinds: int, rows: Rows, schema: Sc
     shares = picks[:, None, None] * is_held
     with np.errstate(invalid="ignore"):
         return Mix(picks / picks.sum(), (shares * scores).sum(axis=0) / shares.sum(axis=0), error)
+
+
+def promising_kinds(teachers: Sequence[Teacher], n_kinds: int, rows: Rows, schema: Schema) -> list[int]:
+    """Return the kinds that are worth more folds, given one. Only the second, the forest, can be ruled out."""
+    if len(teachers[0].position) < FEWEST_SCREENING_ROWS:
+        return list(range(n_kinds))
+    weights = choose_mix(teachers, n_kinds, rows, schema).weights
+    return [kind for kind in range(n_kinds) if kind != 1 or weights[kind] > PRIOR_PICKS / N_PICKS]
 
 
 def mixed_members(teachers: Sequence[Teacher], weights: Sequence[float]) -> tuple[Member, ...]:

@@ -26,7 +26,7 @@ class Parts(Listener):
         self._thread, self._lock, self._stop = threading.local(), threading.Lock(), threading.Event()
 
     @contextmanager
-    def part(self, name: str, seed: Sequence[int], quiet: bool) -> Iterator[Run]:
+    def part(self, name: str, seed: Sequence[int], quiet: bool = True) -> Iterator[Run]:
         """Yield the run of one fit on this thread. The notes of a `quiet` one are not passed on."""
         self._thread.name, self._thread.quiet = name, quiet
         self.progress("", 0.0, "")
@@ -60,8 +60,7 @@ class Parts(Listener):
             self._done[self._thread.name] = max(done, self._done.get(self._thread.name, 0.0))
             by_clock = (time.monotonic() - self._began) / max(self._run.deadline - self._began, 1e-9)
             share = min(1.0, max(sum(self._done.values()) / self._n_parts, by_clock))
-            n_finished = sum(own == 1 for own in self._done.values())
-            status = f"student {status}".strip() if self._n_parts == 1 else f"teachers fitted: {n_finished}"
+            status = " ".join(filter(None, [self._thread.name.partition("-")[0], status]))
             self._run.listener.progress(self._label, self._start + share * (self._end - self._start), status)
 
 

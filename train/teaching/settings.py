@@ -14,6 +14,8 @@ from growboost.train.runtime.processes import JOINED
 MAX_TAUGHT_ROWS = 100_000  # Beyond this, one GrowNet has rows enough to come close to its teachers by itself.
 MAX_TAUGHT_VALUES = 20_000_000
 BEST_FACTOR = 10  # `best` teaches tables this many times as large.
+MAX_FOREST_CLASSES = 32  # Each class has a forest of its own.
+MAX_FOREST_CELLS = 10_000  # Beyond this many rows times classes, they are grown with the fast preset.
 _FOREST_LOSSES = ("auto", "squared_error", "log_loss", *POWERS)
 
 
@@ -34,8 +36,8 @@ class AutoSettings(Settings):
         "auto", "Folds of teachers; auto is fewer for a larger table.", Range(2, 100, whole=True)
     )
     student_gap: float = option(
-        0.001,
-        "The student stops growing within this share of its teachers' error. More gives a quicker model.",
+        0.002,
+        "A small student is kept if within this share of its teachers' error. More gives a model that scores faster.",
         Range(0, 1),
     )
 
@@ -70,10 +72,13 @@ class AutoSettings(Settings):
         shared = {field.name for field in fields(GrowNetSettings)} & {field.name for field in fields(AutoSettings)}
         return GrowNetSettings(**{name: getattr(self, name) for name in shared})
 
-    def teacher_kinds(self, schema: Schema) -> list[Settings]:
+    def teacher_kinds(self, schema: Schema, n_rows: int) -> list[Settings]:
         """The most useful come first."""
         network = replace(self.grownet(), preset="default")
-        forest = RGFSettings(n_jobs=1, loss=self.loss if self.loss in POWERS else "auto")
+        is_costly = n_rows * len(schema.classes) > MAX_FOREST_CELLS and schema.task == "multiclass"
+        forest = RGFSettings(
+            preset="fast" if is_costly else "default", n_jobs=1, loss=self.loss if self.loss in POWERS else "auto"
+        )
         kinds: list[Settings] = [network, forest]
         if self.preset == "best":
             kinds += [
@@ -83,6 +88,7 @@ class AutoSettings(Settings):
                 replace(network, d_embedding=0),
             ]
         has_forest = self.loss in _FOREST_LOSSES and not (schema.group or schema.quantiles or len(schema.targets) > 1)
+        has_forest = has_forest and len(schema.classes) <= MAX_FOREST_CLASSES
         return [kind for kind in kinds if has_forest or not isinstance(kind, RGFSettings)]
 
 
@@ -94,5 +100,5 @@ class ChosenSettings(AutoSettings):
     weights: tuple[float, ...] = ()
     error: float = 0.0
 
-    def teacher_kinds(self, schema: Schema) -> list[Settings]:
+    def teacher_kinds(self, schema: Schema, n_rows: int) -> list[Settings]:
         return list(self.kinds)

@@ -1,8 +1,8 @@
 """One GrowNet that learns its teachers' scores, and grows until it has caught up with them."""
 
-import math
+import time
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,53 +12,107 @@ from growboost.train.core.run import Run
 from growboost.train.ensemble.parts import fit_part
 from growboost.train.ensemble.scoring import score
 from growboost.train.teaching.lessons import Lessons
+from growboost.train.teaching.parts import Parts
 from growboost.train.teaching.settings import ChosenSettings
 
-CFG: dict = {}
-SIGNAL_SHARE = 5  # Where the teachers explain little, the gap is at most this many `student_gap`s of what they do.
-CLEAR_GAP = 0.002
+SIGNAL_SHARE = 5  # Where the teachers explain little, a gap counts against this many times what they do explain.
+CAUGHT_UP = 0.25  # A student stops growing at this share of the gap that would call for a larger one.
+LESSONS_SHARE = 0.35  # Of the time that is left.
 _TINY = 1e-12
 
 
-def fit_student(settings: ChosenSettings, lessons: Lessons, schema: Schema, run: Run) -> tuple[Member, ...]:
-    """`schema` is that of the real rows."""
-    loss, goal = _loss_and_goal(settings, lessons.rows.y, schema)
+@dataclass(frozen=True)
+class Size:
+    """A student's shape and its lessons: `n_values` cells of neighbours, but `rows` bound their number."""
+
+    n_learners: int
+    d_hidden: int
+    d_embedding: int
+    n_bins: int
+    n_stages: int
+    batch_size: int
+    n_values: int
+    rows: tuple[int, int]
+
+    def n_neighbours(self, real: Problem) -> int:
+        """At least one for each real row."""
+        n_columns = len(real.schema.columns) + len(real.schema.classes)
+        return max(len(real.sample), int(np.clip(self.n_values // n_columns, *self.rows)))
+
+    def work(self, n_rows: int) -> float:
+        return n_rows * self.n_stages * self.n_learners * self.d_hidden
+
+
+# On a noisy table the small one matches its teachers, and scores several times as fast.
+SMALL = Size(4, 32, 2, 64, n_stages=8, batch_size=256, n_values=1_000_000, rows=(16_000, 32_000))
+LARGE = Size(8, 64, 3, 160, n_stages=12, batch_size=512, n_values=4_000_000, rows=(32_000, 120_000))
+
+
+@dataclass(frozen=True, eq=False)
+class Student:
+    """`gap` is how much worse than its teachers it is, as a share of their error."""
+
+    member: Member
+    gap: float
+
+
+def teach(settings: ChosenSettings, lessons: Lessons, parts: Parts) -> Student:
+    """Fit a small student, and if that does not catch up, a large one on more rows."""
+    students: list[Student] = []
+    pace = 0.0  # Seconds for a unit of work.
+    for index, size in enumerate((SMALL, LARGE)):
+        with parts.part(f"lessons-{index}", [index]) as run:
+            if students and (students[0].gap <= settings.student_gap or run.is_late()):
+                break
+            lessons.extend(size.n_neighbours(lessons.real), run.within(LESSONS_SHARE))
+        with parts.part(f"student-{index}", [index]) as run:
+            work, start = size.work(len(lessons.scores)), time.monotonic()
+            epochs = float(np.clip(run.seconds_left() / (pace * work), 0.05, 1)) if pace else 1.0
+            students.append(_fit(settings, lessons, size, epochs, run))
+            pace = (time.monotonic() - start) / work
+    return min(students, key=lambda student: student.gap)
+
+
+def _fit(settings: ChosenSettings, lessons: Lessons, size: Size, epochs: float, run: Run) -> Student:
+    """The scores have no noise, so there is no dropout and little decay."""
+    schema = lessons.real.schema
+    loss, error, power = _loss(settings.error, lessons.scores, schema)
     student = replace(
         settings.grownet(),
         preset="default",
         loss=loss,
         quantiles=None,
-        goal=goal,
+        goal=(CAUGHT_UP * settings.student_gap * error) ** (1 / power),
+        max_learners=size.n_learners,
+        d_hidden=size.d_hidden,
+        d_embedding=size.d_embedding,
+        n_bins=size.n_bins,
+        n_stages=size.n_stages,
+        batch_size=size.batch_size,
+        grow_epochs=0.1 * epochs,
+        correct_epochs=epochs,
+        average_epochs=0.5 * epochs,
+        learning_rate=0.008,
+        weight_decay=0.01,
         dropout=0.0,
         gap_dropout=0.0,
         patience=None,
-        n_stages=12,
-        correct_epochs=2.0,
-        learning_rate=0.008,
-        weight_decay=0.01,
     )
-    members = fit_part(replace(student, **CFG), lessons.problem, run).members
-    if not schema.quantiles:
-        return members
-    return tuple(replace(member, link=replace(member.link, name="sort")) for member in members)
+    (member,) = fit_part(student, lessons.problem(), run).members
+    history = member.history
+    gap = max(history.valid[history.steps.index(history.chosen)], 0.0) ** power / max(error, np.finfo(np.float64).tiny)
+    return Student(replace(member, link=replace(member.link, name="sort")) if schema.quantiles else member, gap)
 
 
-def is_clearly_behind(student: Member, settings: ChosenSettings, lessons: Lessons, schema: Schema) -> bool:
-    history = student.history
-    _, allowed = _loss_and_goal(replace(settings, student_gap=CLEAR_GAP), lessons.rows.y, schema)
-    return history.valid[history.steps.index(history.chosen)] > allowed
-
-
-def expected_scores(
-    student: tuple[Member, ...], lessons: Lessons, problem: Problem, out_of_fold: np.ndarray
-) -> np.ndarray:
+def expected_scores(student: Member, lessons: Lessons, out_of_fold: np.ndarray) -> np.ndarray:
     """Return the teachers' out-of-fold scores, each moved by as much as the student departs from them nearby.
 
     No row is new to the student, since its teachers saw them all. So its departure is taken at a neighbour of each row,
     and given a random sign, or it would carry some of that row's target.
     """
-    sampled, first = np.unique(lessons.base, return_index=True)
-    theirs, own = lessons.rows.y[first], score(student, problem.schema, lessons.rows.features[first], exact=False)
+    problem, sampled = lessons.real, lessons.order[: lessons.n_neighbours]
+    theirs = lessons.scores[: len(sampled)]
+    own = score((student,), problem.schema, lessons.features[: len(sampled)], exact=False)
     rows = np.searchsorted(problem.train.position, problem.sample.position[sampled])
     sign = np.random.default_rng(0).choice([-1, 1], (len(rows), 1))
     expected = np.full_like(out_of_fold, np.nan)
@@ -70,16 +124,15 @@ def expected_scores(
     return np.sort(expected, axis=1) if problem.schema.quantiles else expected
 
 
-def _loss_and_goal(settings: ChosenSettings, y: np.ndarray, schema: Schema) -> tuple[str | Callable, float]:
-    """Return the student's loss against the scores `y`, and the value of it that adds `student_gap` to the error."""
-    gap, error = settings.student_gap, settings.error
+def _loss(error: float, scores: np.ndarray, schema: Schema) -> tuple[str | Callable, float, int]:
+    """Return the student's loss, the amount that would double the teachers' `error`, and the loss's power in that."""
     if schema.classes:
         from growboost.train.losses.imitation import BinaryDivergence, SoftmaxDivergence  # These import torch.
 
-        signal = float((y * np.log((y + _TINY) / (y.mean(0) + _TINY))).sum(1).mean())
+        signal = float((scores * np.log((scores + _TINY) / (scores.mean(0) + _TINY))).sum(1).mean())
         loss = BinaryDivergence() if schema.task == "binary" else SoftmaxDivergence()
-        return loss, gap * min(error, SIGNAL_SHARE * max(signal, 0.0))
-    squared = 2 * gap * min(error**2, SIGNAL_SHARE * float(y.var(0).mean()))
+        return loss, min(error, SIGNAL_SHARE * max(signal, 0.0)), 1
+    squared = 2 * min(error**2, SIGNAL_SHARE * float(scores.var(0).mean()))
     if schema.tweedie_power:  # Near its least, this deviance is the squared distance over the mean to that power.
-        return "auto", squared / float(y.mean()) ** schema.tweedie_power
-    return "squared_error", math.sqrt(squared)
+        return "auto", squared / float(scores.mean()) ** schema.tweedie_power, 1
+    return "squared_error", squared, 2

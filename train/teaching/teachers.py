@@ -42,32 +42,31 @@ class Teachers:
         self.kinds, self.fitted = list(kinds), list[Teacher]()
         self._parts, self._n_splits = parts, 0
         self._seconds: dict[int, float] = {}
-        self._has_first = [threading.Event() for _ in kinds]
+        self._kept = list(range(len(kinds)))
 
-    def fit_round(self, splits: Sequence[Split]) -> bool:
-        """Fit every kind on every split, and return whether there was time for all."""
-        numbered = list(enumerate(splits, self._n_splits))
+    def keep(self, kinds: list[int]) -> None:
+        """Forget the other kinds. A forest keeps the penalty that it has chosen, which halves its further work."""
+        self._kept, self.fitted = kinds, [teacher for teacher in self.fitted if teacher.kind in kinds]
+        for teacher in self.fitted:
+            settings, chosen = self.kinds[teacher.kind], teacher.chosen
+            if isinstance(settings, RGFSettings) and isinstance(chosen, RGFSettings):
+                self.kinds[teacher.kind] = replace(settings, l2=chosen.l2, search=chosen.search)
+
+    def fit_round(self, splits: Sequence[Split]) -> None:
+        """Fit each kind on every split, as far as there is time."""
+        jobs = [(kind, *numbered) for kind in self._kept for numbered in enumerate(splits, self._n_splits)]
         self._n_splits += len(splits)
-        jobs = [(kind, number, split) for kind in range(len(self.kinds)) for number, split in numbered]
         spare_cores = threading.Semaphore(max(1, usable_cores() - 1))
 
         def fit_beside(*job: Any) -> Teacher | None:
-            kind, number, _ = job
-            if number:
-                self._has_first[kind].wait()
-            try:
-                with spare_cores:
-                    return self._fit(*job)
-            finally:
-                self._has_first[kind].set()
+            with spare_cores:
+                return self._fit(*job)
 
-        with ThreadPoolExecutor(max(2, usable_cores())) as pool, self._parts.stopping_together():
+        with ThreadPoolExecutor(usable_cores()) as pool, self._parts.stopping_together():
             forests = {job: pool.submit(fit_beside, *job) for job in jobs if self._is_forest(job[0])}
             networks = {job: self._fit(*job) for job in jobs if job not in forests}
             spare_cores.release()
-            teachers = [networks[job] if job in networks else forests[job].result() for job in jobs]
-        self.fitted += filter(None, teachers)
-        return all(teachers)
+            self.fitted += filter(None, (networks[job] if job in networks else forests[job].result() for job in jobs))
 
     def _is_forest(self, kind: int) -> bool:
         return isinstance(self.kinds[kind], RGFSettings)
@@ -88,9 +87,6 @@ class Teachers:
                 teacher = Teacher(kind, fit.members, fit.chosen, position, scores)
                 self._seconds[kind] = time.monotonic() - start
                 run.part("done").save(vars(teacher) | {"chosen": _changes(settings, fit.chosen)})
-        if not number and isinstance(settings, RGFSettings) and isinstance(teacher.chosen, RGFSettings):
-            # One fold's choice of the penalty serves the rest, which halves their work.
-            self.kinds[kind] = replace(settings, l2=teacher.chosen.l2, search=teacher.chosen.search)
         return teacher
 
 

@@ -1,6 +1,5 @@
 """What a fit is on any device: its encoded rows, its batches and its stages."""
 
-import copy
 import math
 from collections.abc import Hashable
 from dataclasses import replace
@@ -38,7 +37,7 @@ class Blueprint:
         for rows in filter(None, (problem.train, problem.valid)):
             check_targets(loss, schema, rows)
         self.link = loss.adapt(sample.y)
-        self._embedding = Embedding(problem, recipe, n_rows, plain, HOST)
+        self._embedding = Embedding(problem, recipe, plain, HOST)
         self._mean_weight = 1.0 if sample.weight is None else float(sample.weight.mean())
         self.table = table = self.encode(cut_long_queries(problem.train, max(LONG_QUERY, recipe.batch_size)))
         loss.longest_query = table.longest_unit
@@ -87,7 +86,4 @@ class Blueprint:
         return Setup(recipe, loss, self.embedding_on(device, kernels), kernels, device, *sizes, recorder=recorder)
 
     def embedding_on(self, device: torch.device, kernels: ModuleType) -> Embedding:
-        embedding = copy.copy(self._embedding)
-        embedding.kernels = kernels
-        embedding._lay_out(self.recipe.d_embedding, device)
-        return embedding
+        return self._embedding.on(device, kernels)

@@ -4,6 +4,7 @@ The table has three parts. A *curve* is a learned function of a number: its slot
 parameters. A *level* channel is learned slot by slot, for a category. A *fixed* channel is not learned at all.
 """
 
+import copy
 from dataclasses import dataclass, replace
 from types import ModuleType
 
@@ -49,9 +50,7 @@ class _Feature:
 class Embedding:
     """`blank` is an `Encoder` with knots and levels but no values yet, which is enough to find positions."""
 
-    def __init__(
-        self, problem: Problem, recipe: Recipe, n_rows: int, kernels: ModuleType, device: torch.device
-    ) -> None:
+    def __init__(self, problem: Problem, recipe: Recipe, kernels: ModuleType, device: torch.device) -> None:
         signals = target_signals(problem)
         numbers = [_fit_number(number, problem, recipe, signals) for number in list_numbers(problem)]
         categories = [
@@ -64,7 +63,8 @@ class Embedding:
         self.blank = Encoder(tuple(number for number, _ in numbers), tuple(category for category, _ in categories))
         self.kernels, self.n_bags = kernels, recipe.n_bags
         self._features = [feature for _, feature in [*numbers, *categories]]
-        self._lay_out(recipe.d_embedding, device)
+        self._d_embedding = recipe.d_embedding
+        self._lay_out(device)
         schema = problem.schema
         self._directions = [schema.raw_direction(schema.numeric[number.column]) for number in self.blank.numbers]
         self._directions += [0] * len(categories)
@@ -85,6 +85,13 @@ class Embedding:
         rising[torch.tensor([sign != 0 for sign, feature in pairs if feature.basis is not None])] = True
         rising[..., GAP_PARAMETER] = False
         return rising.flatten()
+
+    def on(self, device: torch.device, kernels: ModuleType) -> "Embedding":
+        """Return the same features with a table of their own, on `device`."""
+        other = copy.copy(self)
+        other.kernels = kernels
+        other._lay_out(device)
+        return other
 
     def droppable(self) -> list[bool]:
         """Which features training may show as gaps or unknown, to regularise and to teach that slot its meaning."""
@@ -134,13 +141,13 @@ class Embedding:
     def _curves(self, flat: Tensor) -> Tensor:
         return flat.view(self._curve_shape)
 
-    def _lay_out(self, d_embedding: int, device: torch.device) -> None:
+    def _lay_out(self, device: torch.device) -> None:
         bases = [feature.basis for feature in self._features if feature.basis is not None]
         n_slots = max(map(len, bases), default=1)
         basis = np.zeros((len(bases), n_slots, n_slots), np.float32)
         for padded, own in zip(basis, bases, strict=True):
             padded[: len(own), : own.shape[1]] = own
-        self._curve_shape = (len(bases), self.n_bags * d_embedding, n_slots)
+        self._curve_shape = (len(bases), self.n_bags * self._d_embedding, n_slots)
         self.n_curve_values = int(np.prod(self._curve_shape))
         levels = [feature for feature in self._features if feature.height]
         sizes = [self.n_bags * feature.width * feature.n_slots for feature in levels]
@@ -206,5 +213,7 @@ def _fit_category(index: int, problem: Problem, recipe: Recipe, signals: np.ndar
         return Category(index, tuple(counts["text"]), NO_VALUES), _Feature(len(counts) + 1, len(values), values=values)
     levels = tuple(counts["text"])
     height = level_height(category_codes(texts, levels), signals, len(levels) + 1)
-    feature = _Feature(len(levels) + 1, min(len(levels), D_LEVELS), height=height, droppable=True)
+    feature = _Feature(
+        len(levels) + 1, min(len(levels), 2 * recipe.d_embedding, D_LEVELS), height=height, droppable=True
+    )
     return Category(index, levels, NO_VALUES), feature
