@@ -65,7 +65,7 @@ def monotone(table: suite.SuiteTable, kind: str) -> tuple[Any, ...]:
     signs = tuple(directions.get(name, 0) for name in train.x.columns)
     peer_test, errors = suite.peer_frame(test.x, like=suite.peer_frame(train.x)), []
     for peer, own in (("lightgbm", {"monotone_constraints_method": "advanced"}), ("xgboost", {})):
-        model, _ = suite.fit_peer(peer, table.task, train, valid, monotone_constraints=signs, **own)
+        model, _ = suite.fit_peer(peer, table.task, train, valid, monotone_constraints=signs, n_jobs=1, **own)
         errors.append(table.error(test, table.scores(model, peer_test)))
     ours = table.error(test, table.scores(predictor, test.x))
     return (
@@ -103,7 +103,7 @@ def lightgbm_totals(train: suite.Part, valid: suite.Part, test: suite.Part, powe
         loss = {"objective": "poisson"} if power == 1 else {"objective": "tweedie", "tweedie_variance_power": power}
         sampling = {"colsample_bytree": 0.8, "subsample": 0.8, "subsample_freq": 1, "min_child_samples": 100}
         model = lightgbm.LGBMRegressor(
-            n_estimators=3000, learning_rate=0.03, num_leaves=n_leaves, verbose=-1, **loss | sampling
+            n_estimators=3000, learning_rate=0.03, num_leaves=n_leaves, n_jobs=1, verbose=-1, **loss | sampling
         )
         stop = [lightgbm.early_stopping(100, verbose=False)]
         return model.fit(

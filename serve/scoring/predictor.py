@@ -115,7 +115,7 @@ class Predictor:
             return forks.delegate.call(self, "_score", outputs, data)
         if type(data) is dict or math.prod(getattr(data, "shape", ())) <= BLOCK_VALUES:
             return self._runner.run(outputs, *to_inputs(data, self.schema))
-        blocks = [self._runner.run(outputs, *to_inputs(block, self.schema)) for block in _blocks(data)]
+        blocks = [self._runner.run(outputs, *to_inputs(block, self.schema)) for block in _blocks(data, self.schema)]
         return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
 
 
@@ -130,12 +130,13 @@ def _without_polars(data: Any, schema: Schema) -> tuple[np.ndarray, np.ndarray] 
     return quick_inputs(records, schema) if is_records(records) else None
 
 
-def _blocks(data: Any) -> Iterator[Any]:
+def _blocks(data: Any, schema: Schema) -> Iterator[Any]:
     """Cut a large frame or array of numbers by rows. Doubles in row order are scored where they lie."""
     if hasattr(data, "columns"):
         yield from as_table(data).chunks()
     elif (
         isinstance(data, np.ndarray)
+        and schema.exposure is None  # A refusal must count its row from the start of the array.
         and data.dtype.kind in "fiub"
         and not (data.dtype == float and data.flags.c_contiguous)
     ):

@@ -1,17 +1,19 @@
 """Exposure and monotone columns, from the command line and the estimators to every way of scoring."""
 
 import json
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 import pytest
 from paths import QUICK, Shipped
+from servers import serving
 from sklearn.metrics import mean_poisson_deviance
 
-from growboost.export import export_onnx
+from growboost.export import export_onnx, graph_bytes
 from growboost.models import InputError
 from growboost.serve import Predictor
-from growboost.train import RGFClassifier, RGFRegressor
+from growboost.train import GrowBoostClassifier, GrowBoostRegressor, RGFClassifier, RGFRegressor
 
 SMALL = {"max_leaf": 40, "l2": 0.1}
 
@@ -59,7 +61,7 @@ def test_a_model_of_claims_on_every_path(kind, cli, tmp_path):
 
 
 @pytest.mark.parametrize(("value", "shown"), [(None, "nothing"), (-1, "-1.0"), (np.inf, "inf")])
-def test_a_bad_exposure_is_refused_by_its_row_wherever_it_is_read(value, shown, cli, tmp_path):
+def test_a_bad_exposure_is_refused_by_its_row_wherever_it_is_read(value, shown, cli, tmp_path, monkeypatch):
     table = policies().select("age", "years", "y")
     bad, complaint = with_value(table, "years", 7, value), f"'years' of .* holds {shown} in row 7, but an exposure"
     model = RGFRegressor(**SMALL).fit(table.drop("y"), table["y"], exposure="years")
@@ -76,7 +78,22 @@ def test_a_bad_exposure_is_refused_by_its_row_wherever_it_is_read(value, shown, 
     bad.write_csv(tmp_path / "bad.csv")
     for command in ("predict", "evaluate"):
         assert "in row 7, but an exposure" in cli(command, graph, tmp_path / "bad.csv", fails=True).err
+    monkeypatch.setattr("growboost.serve.scoring.predictor.BLOCK_VALUES", 4)
+    with pytest.raises(InputError, match=complaint):
+        predictor.predict(x.to_numpy().astype(np.float32))
     assert not np.isfinite(predictor.scores(x.to_numpy(), np.empty((len(x), 0), object))[6, 0])
+
+
+def test_the_server_refuses_a_bad_exposure_in_records_and_in_tensors():
+    table = policies()
+    model = RGFRegressor(**SMALL).fit(table.select("age", "years"), table["y"], exposure="years")
+    tensor = {"name": "numeric", "datatype": "FP64", "shape": [2, 2], "data": [30, 1, 40, -1]}
+    with serving(Predictor(graph_bytes(model.model_))) as server:
+        for reply in (
+            server.post("/predict", [{"age": 30, "years": 1}, {"age": 40, "years": None}]),
+            server.post("/v2/models/model/infer", {"inputs": [tensor]}),
+        ):
+            assert reply.status == 400 and "in row 2, but an exposure" in reply.json["error"]
 
 
 def test_the_exposure_is_no_feature_and_may_be_constant():
@@ -108,6 +125,26 @@ def test_the_direction_is_that_of_the_positive_class(positive, constraint):
     model = RGFClassifier(**SMALL, monotonic_cst=constraint, pos_label=positive).fit(x, y)
     claimed = model.predict_proba(pl.DataFrame({"age": np.arange(100), "town": "Ghent"}))[:, 0]
     assert np.diff(claimed).max() <= 0 and claimed[0] > claimed[-1] + 0.03
+
+
+def test_the_default_model_keeps_constraints_and_exposure(tmp_path):
+    table, quick = policies(300), {"n_folds": 2, "student_gap": 0.5, "device": "cpu"}
+    x, ages = table.select("age", "years"), pl.DataFrame({"age": np.arange(100), "years": 2})
+    counts = GrowBoostRegressor(**quick, monotonic_cst={"age": -1}).fit(x, table["y"], exposure="years")
+    chances = GrowBoostClassifier(**quick, monotonic_cst={"age": 1}, pos_label=False).fit(x, table["y"] > 0)
+    for model, scores in ((counts, counts.predict(ages)), (chances, chances.predict_proba(ages)[:, 1])):
+        export_onnx(model, tmp_path / "model.onnx")
+        assert np.diff(scores).max() < 1e-6 and scores[0] > scores[-1] + 0.1
+    assert counts.predict(x).sum() == pytest.approx(table["y"].sum(), rel=1e-5)
+    assert counts.oof_prediction_.sum() == pytest.approx(table["y"].sum(), rel=0.15)
+
+
+def test_export_refuses_a_model_that_does_not_keep_its_promise(tmp_path):
+    table = policies()
+    model = RGFRegressor(**SMALL).fit(table.select("age"), table["y"]).model_
+    with pytest.raises(InputError, match="do not prove it increasing in 'age'"):
+        export_onnx(replace(model, schema=replace(model.schema, monotone={"age": 1})), tmp_path / "model.onnx")
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_constraint_makes_numbers_of_a_column_of_steps_with_bounds():

@@ -1,5 +1,6 @@
 """What the user asks of the model's form: an exposure, a loss with a log link, and monotone columns."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from growboost.metrics.amounts import GAMMA, TWEEDIE, implied_power
@@ -40,7 +41,7 @@ def with_constraints(schema: Schema, exposure: str | None, monotone: tuple[tuple
     return replace(schema, numeric=numeric, exposure=exposure, monotone=kept)
 
 
-def _check_exposure_column(schema: Schema, name: str, types: dict[str, str]) -> None:
+def _check_exposure_column(schema: Schema, name: str, types: Mapping[str, str]) -> None:
     if schema.task != "regression" or schema.quantiles or len(schema.targets) > 1:
         raise InputError("An exposure scales the mean of one count or amount; leave it out, or predict such a target.")
     if types.get(name) != "number":

@@ -39,7 +39,7 @@ def average_unseen(
         known, x[:, span] = x[:, span].copy(), np.nan
         shifts, x[:, span] = _shifts(forest_scores(forest, x), raw, link), known
         matters = np.abs(shifts) > _NEGLIGIBLE * raw.std(axis=0)
-        stumps += [(output, span.start, shifts[output]) for output in np.flatnonzero(matters)]
+        stumps += [(output, span.start, shifts[output]) for output in np.flatnonzero(matters).tolist()]
     return replace(encoder, categories=tuple(categories)), _with_stumps(forest, stumps) if stumps else forest
 
 

@@ -25,7 +25,9 @@ def choose_loss(loss: str | Callable, schema: Schema, huber_delta: float, device
             "squared_error": regression.SquaredError,
             "absolute_error": regression.AbsoluteError,
             "huber": partial(regression.HuberLoss, huber_delta),
-            **{name: partial(regression.log_link_loss, loss_power(name, schema)) for name in POWERS},
+            **{
+                name: partial(regression.log_link_loss, power) for name in POWERS if (power := loss_power(name, schema))
+            },
             "quantile": partial(regression.QuantileLoss, schema.quantiles, device),
         },
         "binary": {"log_loss": classification.BinaryLogLoss},
