@@ -112,14 +112,14 @@ def _fit_for_the_future(
     if problem is not timed.problem:
         say(f"Training again without the raw time {timeline.column!r}, to see whether it helps.")
         plain = _attempt(problem, settings, run.part("timeless").within(1 / 5), baseline)
-    say("Training with more weight on recent rows, to see whether that helps.")
-    recent = _attempt(
-        favouring_recent(problem, timeline.recency), plain.fit.chosen, run.part("recent").within(1 / 4), baseline
-    )
 
-    best = plain if plain.beats(recent) else recent
-    metric = label_of(plain.metric)
-    say(f"On the latest rows, the {metric} is {recent.error:.4g} with those weights and {plain.error:.4g} without.")
+    best, recent, metric = plain, None, label_of(plain.metric)
+    if problem.schema.tweedie_power is None:  # Under a log link, such weights would miss the table's total.
+        say("Training with more weight on recent rows, to see whether that helps.")
+        weighted = favouring_recent(problem, timeline.recency)
+        recent = _attempt(weighted, plain.fit.chosen, run.part("recent").within(1 / 4), baseline)
+        best = plain if plain.beats(recent) else recent
+        say(f"On the latest rows, the {metric} is {recent.error:.4g} with those weights and {plain.error:.4g} without.")
     if timed is not plain:
         helps = timed.beats(best)
         say(

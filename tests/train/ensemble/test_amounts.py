@@ -68,3 +68,10 @@ def test_a_log_link_matches_the_weighted_total_of_all_rows(model):
     (x, y), weight = claims(600), np.random.default_rng(1).uniform(0.1, 3, 600)
     assert weight @ model.fit(x, y + 1, weight).predict(x) == pytest.approx(weight @ (y + 1), rel=1e-6)
     assert {member.link.name for member in model.model_.members} == {"exp"}
+
+
+def test_a_table_in_time_order_has_its_total_matched_too():
+    x, y = claims(600)
+    x, y = x.with_columns(day=np.datetime64("2020-01-01") + np.arange(600)), y * np.linspace(1, 2, 600)
+    model = RGFRegressor(preset="fast", loss="tweedie").fit(x, y, time="day")
+    assert model.predict(x).sum() == pytest.approx(y.sum(), rel=1e-6)
