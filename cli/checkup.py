@@ -68,7 +68,7 @@ def _extra(extra: str) -> Check:
 
 def _train_export_predict(device: str, scoring_devices: list[str]) -> str:
     from growboost.train import GrowNetRegressor
-    from growboost.train.pipeline.checkup import tiny_problem
+    from growboost.train.core.example import tiny_problem
 
     rows = tiny_problem().sample
     x, y = rows.features, rows.y[:, 0]

@@ -25,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         arguments = sys.argv[1:]
         # Imports make many objects and no garbage, and collecting among them, then again at exit, is most of the
         # time that a small job takes beyond the imports themselves.
-        gc.set_threshold(100_000)
+        gc.set_threshold(500_000)
         atexit.register(gc.freeze)
     names = arguments[:1] if arguments and arguments[0] in COMMANDS else COMMANDS
     try:

@@ -22,15 +22,18 @@ def fingerprint(frames: Iterable[pl.DataFrame]) -> str:
 def _bits(values: pl.Series) -> np.ndarray:
     if values.dtype != pl.String:
         numbers = values.cast(pl.Float64).to_numpy() + 0.0  # Adding zero turns -0.0 into 0.0.
-        return np.where(np.isnan(numbers), np.nan, numbers).view(np.uint64)
+        numbers[np.isnan(numbers)] = np.nan
+        return numbers.view(np.uint64)
     distinct = values.unique()
-    digests = b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in distinct)
+    digests = b"".join(hashlib.blake2b(text.encode(), digest_size=8).digest() for text in distinct.to_list())
     return values.replace_strict(distinct, np.frombuffer(digests, "<u8"), return_dtype=pl.UInt64).to_numpy()
 
 
 def _mix(state: np.ndarray) -> np.ndarray:
-    """One step of SplitMix64."""
-    state = state + np.uint64(0x9E3779B97F4A7C15)
-    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return state ^ (state >> np.uint64(31))
+    """One step of SplitMix64, in place."""
+    state += np.uint64(0x9E3779B97F4A7C15)
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
+        state ^= state >> np.uint64(shift)
+        state *= np.uint64(factor)
+    state ^= state >> np.uint64(31)
+    return state

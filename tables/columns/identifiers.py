@@ -88,7 +88,7 @@ class Identifiers:
 
 def _are_codes(values: np.ndarray, y: np.ndarray) -> bool:
     distinct, codes, counts = np.unique(values, return_inverse=True, return_counts=True)
-    if len(distinct) < MIN_CODES or not _could_be_codes(distinct, counts):
+    if len(distinct) < MIN_CODES or not could_be_codes(distinct, counts):
         return False
     y = _standardised(y)
     sums = np.column_stack([np.bincount(codes, column) for column in y.T])
@@ -112,12 +112,17 @@ def _are_codes(values: np.ndarray, y: np.ndarray) -> bool:
     return not (has_pattern or has_trend)
 
 
-def _could_be_codes(distinct: np.ndarray, counts: np.ndarray) -> bool:
+def could_be_codes(distinct: np.ndarray, counts: np.ndarray) -> bool:
     """Codes repeat, and are long or evenly spread. Amounts are often round, mostly zero, or crowded at the low end."""
-    spread = np.quantile(distinct, np.linspace(0.05, 0.95, 5))
-    is_even = np.abs(spread - np.linspace(spread[0], spread[-1], 5)).max() < 0.15 * (spread[-1] - spread[0])
+    low, middle = np.quantile(distinct, [0.05, 0.5])
     do_repeat = 4 * np.sum(counts == 1) <= counts.sum() and counts.max() < 0.8 * counts.sum()
-    return bool(do_repeat and spread[0] >= 0 and np.mean(distinct % 5 == 0) < 0.5 and (is_even or spread[2] >= _LONG))
+    return bool(do_repeat and low >= 0 and np.mean(distinct % 5 == 0) < 0.5 and (middle >= _LONG or are_even(distinct)))
+
+
+def are_even(distinct: np.ndarray) -> bool:
+    """Whether distinct numbers are spread evenly over their range, as those that a counter hands out are."""
+    spread = np.quantile(distinct, np.linspace(0.05, 0.95, 5))
+    return bool(np.abs(spread - np.linspace(spread[0], spread[-1], 5)).max() < 0.15 * (spread[-1] - spread[0]))
 
 
 def _standardised(y: np.ndarray) -> np.ndarray:

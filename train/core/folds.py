@@ -38,7 +38,8 @@ def assign_folds(rows: Rows, n_folds: int, stratified: bool, rng: np.random.Gene
     order = order[np.argsort(-sizes[order], kind="stable")]
     placed, dealt = np.split(order, [PLACED_BLOCKS if sizes.max() > 1 else 0])
     fold = np.empty(len(sizes), np.int64)
-    fold[placed] = _place(placed, block, label, n_folds)
+    if len(placed):
+        fold[placed] = _place(placed, block, label, n_folds)
     dealt = dealt[np.argsort(_strata(rows, block, label)[dealt], kind="stable")]
     fold[dealt] = np.arange(len(dealt)) % n_folds
     return fold[block]

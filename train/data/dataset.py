@@ -26,7 +26,7 @@ from growboost.train.data.labels import (
 from growboost.train.data.privacy import doubtful_columns, tally_texts, without_private_texts
 from growboost.train.data.reading import SampledChunk, Source, scan
 from growboost.train.data.repeats import RepeatingId, repeating_id
-from growboost.train.data.streaming import KeptFeatures, StreamedFeatures, pieces
+from growboost.train.data.streaming import StreamedFeatures, keeper, pieces
 from growboost.train.data.texts import text_candidates, with_texts
 from growboost.train.data.time_column import time_column
 from growboost.train.data.units import AnyRows, codes, with_copies
@@ -157,9 +157,8 @@ def _read(
     times: list[np.ndarray] = []
     hashes: list[np.ndarray] = []
     stats = ColumnStats(schema, table.name) if is_training and not is_whole else None
-    # Other formats are read about as fast as they would be kept, and under torchrun a process holds only its share.
-    may_keep = table.is_text and not is_whole and JOINED.get().size == 1
-    kept = KeptFeatures(len(labels), len(schema.columns)) if may_keep else None
+    # Under torchrun a process holds only its share.
+    kept = None if is_whole or JOINED.get().size > 1 else keeper(table, len(labels), len(schema.columns))
 
     def frames() -> Iterator[pl.DataFrame]:
         nonlocal kept

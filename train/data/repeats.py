@@ -8,6 +8,7 @@ import polars as pl
 from growboost.models import Schema
 from growboost.tables import Chunk
 from growboost.tables.columns.conform import is_flat
+from growboost.tables.columns.identifiers import are_even, could_be_codes
 from growboost.train.core.problem import Sample
 from growboost.train.data.units import codes
 
@@ -55,7 +56,7 @@ def _own_share(values: pl.Series, y: np.ndarray) -> float:
     by_value = pl.DataFrame({"value": values, "y": y}).group_by("value")
     ids = by_value.agg(pl.len(), mean=pl.col("y").mean(), variance=pl.col("y").var(ddof=0)).sort("value")
     sizes = ids["len"].to_numpy()
-    if not _look_like_ids(values, sizes):
+    if not _look_like_ids(values, sizes) or _are_amounts(ids["value"], sizes):
         return 0.0
     within = (ids["variance"] * ids["len"]).sum() / (len(y) - len(ids))
     means = ids["mean"].to_numpy()
@@ -64,6 +65,15 @@ def _own_share(values: pl.Series, y: np.ndarray) -> float:
     own = excess / (2 * precision.mean())
     is_clear = excess > 4 * np.sqrt(3 / len(ids)) * within
     return float(own / y.var()) if is_clear and (y.var() - within < 2 * own or not values.dtype.is_numeric()) else 0.0
+
+
+def _are_amounts(distinct: pl.Series, sizes: np.ndarray) -> bool:
+    """Equal amounts may well share a target, as the plots of one estate do, but new rows will bring them again."""
+    if not distinct.dtype.is_numeric():
+        return False
+    numbers = distinct.cast(pl.Float64).to_numpy()
+    is_finite = np.isfinite(numbers)
+    return not (are_even(numbers[is_finite]) or could_be_codes(numbers[is_finite], sizes[is_finite]))
 
 
 def _look_like_ids(values: pl.Series, sizes: np.ndarray) -> bool:

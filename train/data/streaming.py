@@ -8,13 +8,15 @@ import numpy as np
 import polars as pl
 
 from growboost.models import Column, Schema
-from growboost.tables import Chunk, conform
+from growboost.tables import Chunk, Table, conform
 from growboost.train.core.problem import CHUNK_ROWS, Rows, narrowed
 from growboost.train.data.reading import SampledChunk, Source, locate, sample_size
 from growboost.train.runtime.memory import free_bytes
 
 KEPT_BYTES_A_VALUE = 5  # With a trainer's own copy and the labels, this stays under three float32 a value.
 KEPT_SHARE_OF_MEMORY = 0.2
+PLAIN_SAMPLES = 3  # A table of up to this many samples is too small for its memory to be worth any time.
+PLAIN_BYTES_A_VALUE = 16
 
 
 class StreamedFeatures:
@@ -30,16 +32,17 @@ class StreamedFeatures:
 
 
 class KeptFeatures:
-    """Conformed features in their narrowest types, which spare a text file from being parsed again."""
+    """Conformed features, which spare a table from being read again. Unless `plain`, in their narrowest types."""
 
-    def __init__(self, n_rows: int, n_columns: int) -> None:
-        self._row_bytes = min(KEPT_BYTES_A_VALUE * n_columns, KEPT_SHARE_OF_MEMORY * free_bytes() / max(n_rows, 1))
+    def __init__(self, n_rows: int, n_columns: int, plain: bool = False) -> None:
+        self._plain, value_bytes = plain, PLAIN_BYTES_A_VALUE if plain else KEPT_BYTES_A_VALUE
+        self._row_bytes = min(value_bytes * n_columns, KEPT_SHARE_OF_MEMORY * free_bytes() / max(n_rows, 1))
         self._frames: list[pl.DataFrame] = []
         self._n_rows, self._n_bytes = 0, 0.0
 
     def add(self, features: pl.DataFrame) -> bool:
         """Keep the table's next rows, and return whether all so far are within their share of the budget."""
-        self._frames.append(narrowed(features).cast({pl.String: pl.Categorical}))
+        self._frames.append(features if self._plain else narrowed(features).cast({pl.String: pl.Categorical}))
         self._n_rows, self._n_bytes = self._n_rows + len(features), self._n_bytes + self._frames[-1].estimated_size()
         return self._n_bytes <= self._n_rows * self._row_bytes
 
@@ -50,6 +53,12 @@ class KeptFeatures:
             if start < stop:
                 yield _select(frame, position[start:stop] - first_row).cast({pl.Categorical: pl.String})
             first_row += len(frame)
+
+
+def keeper(table: Table, n_rows: int, n_columns: int) -> KeptFeatures | None:
+    """A large table that is not text is read about as fast as it would be narrowed."""
+    is_small = n_rows <= PLAIN_SAMPLES * sample_size(n_columns)
+    return KeptFeatures(n_rows, n_columns, plain=is_small) if is_small or table.is_text else None
 
 
 def pieces(chunk: Chunk, rows: np.ndarray) -> Iterator[SampledChunk]:
@@ -70,7 +79,7 @@ def pieces(chunk: Chunk, rows: np.ndarray) -> Iterator[SampledChunk]:
 
 def in_memory_if_small(rows: Rows, schema: Schema) -> Rows:
     """For rows that are read several times, and are no more than a sample."""
-    if not isinstance(rows.features, StreamedFeatures) or len(rows) > sample_size(len(schema.columns)):
+    if isinstance(rows.features, pl.DataFrame) or len(rows) > sample_size(len(schema.columns)):
         return rows
     return replace(rows, features=narrowed(pl.concat(rows.chunks())))
 

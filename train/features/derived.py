@@ -70,8 +70,11 @@ class _Widened(FeatureSource):
         start = 0
         for features in self.rows.take(np.searchsorted(self.rows.position, position)).chunks():
             own, start = position[start : start + len(features)], start + len(features)
-            values, is_sampled = _values(features, self.schema, self.derived), np.isin(own, self.sampled)
-            values[is_sampled] = self.out_of_fold[np.searchsorted(self.sampled, own[is_sampled])]
+            values = _values(features, self.schema, self.derived)
+            near = slice(*self.sampled.searchsorted(own[[0, -1]] + [0, 1]))
+            place = own.searchsorted(self.sampled[near])
+            is_here = own[place] == self.sampled[near]
+            values[place[is_here]] = self.out_of_fold[near][is_here]
             yield _joined(features, self.schema, self.derived, values)
 
 

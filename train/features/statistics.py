@@ -20,6 +20,7 @@ MAX_SIGNALS = 4
 MAX_PAIRED_COLUMNS = 10
 MAX_PAIR_CHANNELS = 32
 MAX_CHOICE_ROWS = 50_000
+TABLE_SLOTS_A_ROW = 64  # Up to this size, a table with a slot for every possible key is quicker than a search.
 LEAST_GAIN = 12.0  # As a chi-squared statistic. By chance, one useless candidate in thousands gains this much.
 
 
@@ -28,9 +29,7 @@ def statistic_values(statistics: Sequence[Statistic], schema: Schema, features: 
     keys = _Keys(schema, features)
 
     def look_up(statistic: Statistic) -> np.ndarray:
-        own = keys(statistic.columns)
-        place = np.searchsorted(statistic.keys, own).clip(max=len(statistic.keys) - 1)
-        return statistic.values[np.where(statistic.keys[place] == own, place + 1, 0)]
+        return statistic.values.take(_slots(statistic.keys, keys(statistic.columns)), axis=0)
 
     return [look_up(statistic) for statistic in statistics]
 
@@ -75,6 +74,16 @@ def target_signals(schema: Schema, sample: Sample) -> np.ndarray:
     return y / np.where(y.any(axis=0), y.std(axis=0), 1)
 
 
+def _slots(known: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    """Return each key's place among the ascending `known` ones, counted from 1, or else 0."""
+    if known[-1] < TABLE_SLOTS_A_ROW * len(keys):
+        table = np.zeros(known[-1] + 2, np.int32)
+        table[known] = np.arange(1, len(known) + 1)
+        return table.take(keys, mode="clip")
+    place = np.searchsorted(known, keys).clip(max=len(known) - 1)
+    return np.where(known[place] == keys, place + 1, 0)
+
+
 class _Keys:
     """Each row's key for some columns, as `Statistic` defines it."""
 
@@ -107,17 +116,19 @@ def _fit(
     distinct, key, counts = np.unique(keys, return_inverse=True, return_counts=True)
     is_kept = (counts >= FEWEST_KEY_ROWS) & (distinct > 0)
     trust = is_kept * counts / (counts + PRIOR_ROWS)
+    cell = folds % N_FOLDS * len(distinct) + key
+    ahead = (np.arange(N_FOLDS) - np.arange(N_FOLDS)[:, None]) % N_FOLDS
+    seen = np.vstack([(ahead > 0) & (ahead <= N_SEEN), np.ones(N_FOLDS)])  # By each fold, and last by scoring.
 
-    def values(seen: np.ndarray) -> np.ndarray:
-        mass = np.maximum(np.bincount(key, seen), np.finfo(np.float64).tiny)
-        means = (trust * np.bincount(key, seen * signal) / mass for signal in signals.T)
-        return np.stack([is_kept * np.log1p(counts), *means], axis=1, dtype=np.float32)
+    def totals(amounts: np.ndarray) -> np.ndarray:
+        return seen @ np.bincount(cell, amounts, N_FOLDS * len(distinct)).reshape(N_FOLDS, -1)
 
-    out_of_fold = np.empty((len(keys), 1 + signals.shape[1]), np.float32)
-    for fold in range(N_FOLDS):
-        ahead = (folds - fold) % N_FOLDS
-        out_of_fold[ahead == 0] = values(weight * ((ahead > 0) & (ahead <= N_SEEN)))[key[ahead == 0]]
-    return Statistic(columns, distinct[is_kept], np.pad(values(weight)[is_kept], ((1, 0), (0, 0)))), out_of_fold
+    values = np.empty((len(seen), len(distinct), 1 + signals.shape[1]), np.float32)
+    values[..., 0], mass = is_kept * np.log1p(counts), np.maximum(totals(weight), np.finfo(np.float64).tiny)
+    for channel, signal in enumerate(signals.T, 1):
+        values[..., channel] = trust * totals(weight * signal) / mass
+    out_of_fold = values.reshape(-1, values.shape[2]).take(cell, axis=0)
+    return Statistic(columns, distinct[is_kept], np.pad(values[-1, is_kept], ((1, 0), (0, 0)))), out_of_fold
 
 
 def _forward_selection(

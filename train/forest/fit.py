@@ -15,12 +15,11 @@ from growboost.train.forest.scheduler import Scheduler
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.forest.trees import Trees
 from growboost.train.forest.unseen import average_unseen
-from growboost.train.runtime.compiling import on_first_compile
+from growboost.train.runtime.compiling import COMPILING, on_first_compile
 
 _PENALTY_STEP = 10
 _CLASSES_A_TRIAL = 8  # One class in so many, the commonest first, tries out the values of l2,
 _MAX_TRIAL_CLASSES = 3  # up to this many.
-_COMPILING = "Compiling the forest's loops, which takes about 20 s and happens once on each machine."
 
 
 def fit_forest(settings: RGFSettings, problem: Problem, run: Run) -> Fit:
@@ -29,7 +28,7 @@ def fit_forest(settings: RGFSettings, problem: Problem, run: Run) -> Fit:
     trial_outputs = _trial_outputs(plan) if settings.l2 == "auto" and problem.valid else []
     n_jobs = len(outputs) * plan.n_forests + len(trial_outputs) * (plan.n_penalties - 1)
     run.listener.note("Training a forest on the CPU.")
-    with on_first_compile(lambda: run.listener.warn(_COMPILING)):
+    with on_first_compile(lambda: run.listener.warn(COMPILING)):
         encoded = encode(problem, run.seed, coarse=plan.anchored)
         scheduler = Scheduler(plan, encoded, problem.valid, run, n_jobs)
         l2 = _choose_l2(plan, scheduler, trial_outputs) if settings.l2 == "auto" else settings.l2

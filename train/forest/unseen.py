@@ -7,7 +7,7 @@ the splits on them send a gap to each side as often as they sent a row. One last
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import expit
+import scipy  # It loads `special`, which is slow, on first use.
 
 from growboost.models import Encoder, Forest, Link
 from growboost.train.core.problem import Problem
@@ -57,7 +57,7 @@ def _shared_out(forest: Forest, n_rows: np.ndarray, spans: list[slice]) -> np.nd
 
 def _shifts(raw: np.ndarray, wanted: np.ndarray, link: Link) -> np.ndarray:
     """Return what to add to each column of `raw` for it to predict, on average, what `wanted` does."""
-    predict = {"identity": np.positive, "exp": np.exp}.get(link.name, expit)
+    predict = {"identity": np.positive, "exp": np.exp}.get(link.name, scipy.special.expit)
     mean, low, high = predict(wanted).mean(axis=0), (wanted - raw).min(axis=0), (wanted - raw).max(axis=0)
     for _ in range(_BISECTIONS):
         middle = (low + high) / 2

@@ -7,20 +7,16 @@ import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
 
-import numpy as np
-import polars as pl
 import torch
 
-from growboost.models import Column, Schema
 from growboost.models.checks import Check
-from growboost.train.core.problem import Problem, Sample
+from growboost.train.core.example import N_ROWS, tiny_problem
 from growboost.train.grownet.backend.device import Rung, has_gpu
 from growboost.train.grownet.config.settings import GrowNetSettings
 from growboost.train.grownet.loop.blueprint import Blueprint
 from growboost.train.grownet.loop.ladder import Fault, gpu_backends, gpu_fault, rung_fault
 
 ON_CUDA = "PyTorch on cuda"
-N_ROWS = 128
 _FREE_MEMORY = "Stop what else holds the GPU's memory; nvidia-smi lists it."
 
 
@@ -41,16 +37,6 @@ def training_checks() -> Iterator[Check]:
         for backend in backends:
             fault = rung_fault(backend, blueprint)
             yield Check(backend.rung.name, "ok") if fault is None else _diagnosis(backend.rung, fault)
-
-
-def tiny_problem() -> Problem:
-    """A regression on a number and a category, with no noise."""
-    rng = np.random.default_rng(0)
-    size, kind = rng.normal(size=N_ROWS), rng.choice(["a", "b"], N_ROWS)
-    y = (size + (kind == "a"))[:, None]
-    rows = Sample(pl.DataFrame({"size": size, "kind": kind}), y, None, None, np.arange(1, N_ROWS + 1))
-    schema = Schema("regression", ("y",), (Column("size", "number"),), (Column("kind", "category", levels=("a", "b")),))
-    return Problem(schema, rows, None, rows)
 
 
 def _diagnosis(rung: Rung, fault: Fault) -> Check:

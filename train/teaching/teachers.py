@@ -79,6 +79,10 @@ class Teachers:
             elif (number or kind > 1) and run.seconds_left() < self._seconds.get(kind, self._seconds.get(0, 0.0)):
                 return None
             else:
+                if self._is_forest(kind):
+                    from growboost.train.forest.warm_up import warm_up  # numba is slow to load.
+
+                    warm_up(run.listener)
                 start, problem = time.monotonic(), split()
                 fit = fit_part(settings, problem, run)
                 valid = problem.valid

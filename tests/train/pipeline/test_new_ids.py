@@ -49,3 +49,11 @@ def test_no_fit_is_spent_on_an_entity_an_idle_id_or_a_whole_amount():
     assert prepared(visits(own=0, explained=0)).repeating_id is None
     amounts = visits(own=0, explained=2).drop("who").with_columns((20 * pl.col("age")).round())
     assert prepared(amounts).repeating_id is None
+
+
+@pytest.mark.parametrize(("spacing", "is_id"), [(np.arange(150) + 1, True), (np.arange(1, 151) ** 3 // 500, False)])
+def test_numbers_that_crowd_at_the_low_end_are_amounts(spacing, is_id):
+    table = visits(own=2, explained=0).drop("age")
+    who = table["who"].str.slice(1).cast(pl.Int64).to_numpy()
+    found = prepared(table.with_columns(who=(spacing + np.arange(150))[who] + 1), monotone=(("who", 1),)).repeating_id
+    assert (found is not None) == is_id

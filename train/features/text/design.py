@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array, diags_array, hstack
+import scipy  # It loads `sparse`, which is slow, on first use.
 
 from growboost.models import Column, Schema, Vocabulary
 from growboost.train.core.folds import blocks
@@ -33,7 +33,7 @@ class Terms:
 
     vocabulary: Vocabulary
     squares: np.ndarray
-    x: csr_array
+    x: "scipy.sparse.csr_array"
     scales: np.ndarray
     penalty: float
 
@@ -60,25 +60,25 @@ class Design:
         excess = true_lengths / lengths
         scales = self.scales * np.minimum(1, MAX_EXCESS * np.median(excess) / excess)[:, None]
         row_factors = scales[:, 0] / lengths
-        x = (diags_array(row_factors) @ counts @ diags_array(np.sqrt(squares))).tocsr()
+        x = (scipy.sparse.diags_array(row_factors) @ counts @ scipy.sparse.diags_array(np.sqrt(squares))).tocsr()
         return Terms(vocabulary, squares, x, scales, choose_penalty(x, self.y, self.folds))
 
     @cached_property
-    def others(self) -> csr_array:
+    def others(self) -> "scipy.sparse.csr_array":
         """A constant, and indicators of the bins or levels of the most telling columns, scaled for a penalty of 1."""
         features, rows = self.sample.features, np.arange(len(self.sample))
         codes = [_bins(features[column.name]) for column in self.schema.numeric]
         for column in self.schema.categorical:
             if not column.has_words:
                 codes.append(category_codes(features[column.name], column.levels))
-        parts = [csr_array((self.scales[:, 0], (rows, own))) for own in codes]
+        parts = [scipy.sparse.csr_array((self.scales[:, 0], (rows, own))) for own in codes]
         parts.sort(key=lambda part: -_explained(part, self.y))
-        others = hstack([csr_array(self.scales), *parts[:MAX_OTHER_COLUMNS]], format="csr")
+        others = scipy.sparse.hstack([scipy.sparse.csr_array(self.scales), *parts[:MAX_OTHER_COLUMNS]], format="csr")
         return others * choose_penalty(others, self.y, self.folds) ** -0.5
 
-    def beside_others(self, terms: Terms) -> csr_array:
+    def beside_others(self, terms: Terms) -> "scipy.sparse.csr_array":
         """The terms and then the other columns, scaled for the penalty of the terms."""
-        return hstack([terms.x, self.others * terms.penalty**0.5], format="csr")
+        return scipy.sparse.hstack([terms.x, self.others * terms.penalty**0.5], format="csr")
 
 
 def some_rows(sample: Sample, columns: list[Column], most_rows: int, most_bytes: int) -> np.ndarray:
@@ -108,7 +108,7 @@ def _bins(values: pl.Series) -> np.ndarray:
     return (1 + (ranks - 1) * N_BINS // len(values)).fill_null(0).to_numpy()
 
 
-def _explained(indicators: csr_array, y: np.ndarray) -> float:
+def _explained(indicators: "scipy.sparse.csr_array", y: np.ndarray) -> float:
     """The sum of squares between the groups, less what chance would give."""
     sizes = indicators.power(2).sum(axis=0)
     between = (np.square(indicators.T @ y).sum(axis=1) / sizes.clip(min=1e-12)).sum()

@@ -1,14 +1,14 @@
 """Ridge regression and principal directions of a large sparse matrix, for many right-hand sides at once."""
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy  # It loads `sparse`, which is slow, on first use.
 
 PENALTIES = (150.0, 15.0, 1.5, 0.15)  # For rows of length about 1.
 MAX_STEPS = 50
 TOLERANCE = 0.005
 
 
-def ridge(x: csr_array, y: np.ndarray, penalty: float) -> np.ndarray:
+def ridge(x: "scipy.sparse.csr_array", y: np.ndarray, penalty: float) -> np.ndarray:
     """Return the (n_features, n_targets) float32 coefficients, by diagonally preconditioned conjugate gradients."""
     diagonal = (penalty + np.bincount(x.indices, x.data**2, x.shape[1])).astype(np.float32)[:, None]
     gradient = x.T @ y
@@ -28,7 +28,7 @@ def ridge(x: csr_array, y: np.ndarray, penalty: float) -> np.ndarray:
 
 
 def cross_fit(
-    x: csr_array, y: np.ndarray, folds: np.ndarray, penalty: float, n_used: int | None = None
+    x: "scipy.sparse.csr_array", y: np.ndarray, folds: np.ndarray, penalty: float, n_used: int | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the mean of the folds' coefficients, and each row's prediction by the fit that lacked its fold.
 
@@ -42,7 +42,7 @@ def cross_fit(
     return np.mean(fits, axis=0), predictions
 
 
-def choose_penalty(x: csr_array, y: np.ndarray, folds: np.ndarray) -> float:
+def choose_penalty(x: "scipy.sparse.csr_array", y: np.ndarray, folds: np.ndarray) -> float:
     """Lower the penalty for as long as each half of the folds predicts the other better."""
     best, least = PENALTIES[0], np.inf
     for penalty in PENALTIES:
@@ -53,7 +53,7 @@ def choose_penalty(x: csr_array, y: np.ndarray, folds: np.ndarray) -> float:
     return best
 
 
-def principal_directions(x: csr_array, n_directions: int) -> np.ndarray:
+def principal_directions(x: "scipy.sparse.csr_array", n_directions: int) -> np.ndarray:
     """Return (n_features, at most n_directions) leading right singular vectors, by subspace iteration."""
     basis = np.random.default_rng(0).standard_normal((x.shape[1], min(n_directions + 4, x.shape[1])), np.float32)
     for _ in range(3):

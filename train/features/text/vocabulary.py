@@ -4,7 +4,7 @@ import unicodedata
 
 import numpy as np
 import polars as pl
-from scipy.sparse import csr_array
+import scipy  # It loads `sparse`, which is slow, on first use.
 
 from growboost.models import Vocabulary
 from growboost.models.text import FEWEST_HOLDERS, ITEM, PATTERNS
@@ -47,7 +47,7 @@ def fit_vocabulary(texts: pl.Series, kind: str, holders: np.ndarray, most_terms:
     return Vocabulary(pattern, tuple(spellings), np.array(list(spellings.values()), np.int64), pairs)
 
 
-def count_terms(vocabulary: Vocabulary, texts: pl.Series) -> csr_array:
+def count_terms(vocabulary: Vocabulary, texts: pl.Series) -> "scipy.sparse.csr_array":
     """Return (n_rows, n_terms) float32 counts."""
     rows, found = _split(texts, vocabulary.pattern)
     words = np.append(0, vocabulary.words)[category_codes(found, vocabulary.spellings)]
@@ -56,7 +56,7 @@ def count_terms(vocabulary: Vocabulary, texts: pl.Series) -> csr_array:
     is_pair, is_word = np.append(vocabulary.pairs, 0)[place] == keys, words > 0
     rows = np.concatenate([rows[is_word], pair_rows[is_pair]])
     terms = np.concatenate([words[is_word] - 1, vocabulary.n_words + place[is_pair]], dtype=np.int32)
-    return csr_array((np.ones(len(rows), np.float32), (rows, terms)), shape=(len(texts), len(vocabulary)))
+    return scipy.sparse.csr_array((np.ones(len(rows), np.float32), (rows, terms)), shape=(len(texts), len(vocabulary)))
 
 
 def spell_term(vocabulary: Vocabulary, term: int) -> str:

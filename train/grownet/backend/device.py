@@ -19,8 +19,6 @@ from growboost.models.hardware import nvidia_gpus
 from growboost.train.core.run import Listener
 from growboost.train.grownet.backend import distributed
 
-_COMPILING = "Compiling GrowNet's loops, which takes about 15 s and happens once on each machine."
-
 # A thread's stream on each device. cuBLAS keeps a workspace for each stream, so a new one for each fit would leak.
 _thread = threading.local()
 
@@ -117,9 +115,9 @@ def on_gpu(device: torch.device) -> Iterator[None]:
 def training_on(backend: Backend, listener: Listener) -> Iterator[None]:
     """Turn autograd off, and explain a wait for the compiler or a lack of memory."""
     if not backend.rung.on_gpu:
-        from growboost.train.runtime.compiling import on_first_compile  # A GPU has no need of numba.
+        from growboost.train.runtime.compiling import COMPILING, on_first_compile  # A GPU has no need of numba.
 
-        with torch.no_grad(), on_first_compile(lambda: listener.warn(_COMPILING)):
+        with torch.no_grad(), on_first_compile(lambda: listener.warn(COMPILING)):
             yield
         return
     try:

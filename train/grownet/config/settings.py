@@ -100,7 +100,8 @@ class GrowNetSettings(Settings):
 
     def recipe(self, n_rows: int, schema: Schema, sample: pl.DataFrame) -> Recipe:
         """`n_rows` counts the training rows of all processes, and `sample` holds the features of some."""
-        n_curves = sum(sample[column.name].n_unique() > 2 for column in schema.numeric)
+        numbers = (sample[column.name] for column in schema.numeric)
+        n_curves = sum(own.head(100).n_unique() > 2 or own.n_unique() > 2 for own in numbers)
         given = {field.name: getattr(self, field.name) for field in dataclasses.fields(Recipe)}
         given = {name: value for name, value in given.items() if value != "auto"}
         return dataclasses.replace(preset_recipe(self.preset, n_rows, n_curves, schema), **given)

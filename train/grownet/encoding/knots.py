@@ -16,6 +16,8 @@ TAIL_SHARES = np.array([0.001, 0.004, 0.996, 0.999])  # Extra knots, so that an 
 MAX_KNOT = 1e18  # In units of a column's spread. Two knots' difference must stay well within float32.
 MIN_GAP = 1e-18
 FEWEST_THREADED_ROWS = 4_000
+FEWEST_COUNTED_ROWS = 6_000
+PADDING = 16  # Rows that lie a power of two apart would evict each other from the cache as they are transposed.
 
 
 def place_knots(values: np.ndarray, n_bins: int) -> tuple[float, float, np.ndarray]:
@@ -39,12 +41,19 @@ def place_knots(values: np.ndarray, n_bins: int) -> tuple[float, float, np.ndarr
 
 def curve_positions(curve: Curve, values: np.ndarray) -> np.ndarray:
     standard = _standardise(values, curve.centre, curve.scale)
-    return np.where(np.isnan(standard), 0, np.interp(standard, curve.knots, np.arange(1.0, len(curve.knots) + 1)))
+    knots = curve.knots
+    if len(values) >= FEWEST_COUNTED_ROWS and len(knots) < 256:
+        positions = _interpolate(standard.clip(knots[0], knots[-1]), knots)
+    else:
+        positions = np.interp(standard, knots, np.arange(1.0, len(knots) + 1))
+    positions[np.isnan(standard)] = 0
+    return positions
 
 
 def find_positions(encoder: Encoder, schema: Schema, features: pl.DataFrame, dtype: type = np.float32) -> np.ndarray:
     """Return (n_rows, n_features): the numbers' positions, then the categories'."""
-    positions: np.ndarray = np.empty((len(encoder.numbers) + len(encoder.categories), features.height), dtype)
+    n_features = len(encoder.numbers) + len(encoder.categories)
+    positions: np.ndarray = np.empty((n_features, features.height + PADDING), dtype)[:, :-PADDING]
 
     def place(index: int, number: Number) -> None:
         assert number.curve is not None
@@ -59,6 +68,18 @@ def find_positions(encoder: Encoder, schema: Schema, features: pl.DataFrame, dty
     for index, category in enumerate(encoder.categories, len(encoder.numbers)):
         positions[index] = category_codes(features[schema.categorical[category.column].name], category.levels)
     return positions.T
+
+
+def _interpolate(standard: np.ndarray, knots: np.ndarray) -> np.ndarray:
+    """As `np.interp`, whose search mispredicts its branches. Comparing all values with each knot has none."""
+    counts = np.zeros(len(standard), np.uint8)
+    for knot in knots[1:]:
+        counts += (standard >= knot).view(np.uint8)
+    below, starts = counts.astype(np.intp), knots.astype(np.float64)
+    positions: np.ndarray = standard - starts.take(below)
+    positions *= np.append(1 / np.diff(starts), 0).take(below)
+    positions += counts + np.uint8(1)
+    return positions
 
 
 def _standardise(values: np.ndarray, centre: float, scale: float) -> np.ndarray:

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -29,3 +30,13 @@ def test_a_spike_of_zeros_leaves_the_knots_to_the_other_values():
 def test_large_close_values_stay_apart():
     seconds = 1_700_000_000 + np.arange(200.0)
     assert (np.diff(curve_positions(curve_of(seconds), seconds)) > 0).all()
+
+
+@pytest.mark.parametrize("n_bins", [1, 48, 250, 400])
+def test_many_values_get_the_positions_that_each_gets_among_few(n_bins):
+    rng = np.random.default_rng(n_bins)
+    seen = np.concatenate([rng.standard_cauchy(6000), rng.integers(5, size=2000)])
+    curve = Curve(*place_knots(seen, n_bins), None, None)
+    values = np.concatenate([seen, [np.nan, np.inf, -np.inf, 1e300, -1e300]])
+    among_few = np.concatenate([curve_positions(curve, part) for part in np.array_split(values, 10)])
+    np.testing.assert_allclose(curve_positions(curve, values), among_few, rtol=1e-14)
