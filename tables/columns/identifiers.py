@@ -15,7 +15,7 @@ from growboost.tables.columns.conform import is_flat
 
 MIN_ROWS_FOR_IDS = 10
 _MIN_ROWS_FOR_COUNTERS = 100  # With fewer, an amount too may seem to tell nothing.
-MIN_CODES = 40  # With fewer distinct numbers, each can have a bin or a knot to itself.
+MIN_CODES = 66  # With fewer distinct numbers, each can have a bin or a knot to itself.
 _MOST_CLASSES = 8
 _MOST_WEIGHT = 20  # No one number outweighs this many rows.
 _SIGNIFICANT = 3.5  # Standard errors.
@@ -109,7 +109,10 @@ def _are_codes(values: np.ndarray, y: np.ndarray) -> bool:
     chance, step = len(distinct) ** -0.5, max(1, len(distinct) // 200)
     has_pattern = max(map(shared, range(1, 8))) > 0.4 + chance
     has_trend = np.mean([shared(step * lag) for lag in range(1, 9)]) > 0.1 + chance / 2
-    return not (has_pattern or has_trend)
+    # Short numbers whose targets rise or fall along them are amounts, however jagged the rise.
+    place = _standardised(np.arange(len(distinct))[:, None])[:, 0]
+    has_slope = np.median(distinct) < _LONG and np.linalg.norm(place @ _standardised(means)) * chance > _SIGNIFICANT
+    return not (has_pattern or has_trend or has_slope)
 
 
 def could_be_codes(distinct: np.ndarray, counts: np.ndarray) -> bool:

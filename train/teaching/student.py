@@ -18,19 +18,24 @@ from growboost.train.teaching.settings import ChosenSettings
 SIGNAL_SHARE = 5  # Where the teachers explain little, a gap counts against this many times what they do explain.
 CAUGHT_UP = 0.25  # A student stops growing at this share of the gap that would call for a larger one.
 LESSONS_SHARE = 0.35  # Of the time that is left.
+MAX_D_EMBEDDING = 6
 _TINY = 1e-12
 
 
 @dataclass(frozen=True)
 class Size:
-    """A student's shape and its lessons: `n_values` cells of neighbours, but `rows` bound their number."""
+    """A student's shape and its lessons: `n_values` cells of neighbours, but `rows` bound their number.
+
+    Its numbers share `n_channels`, though each gets from 2 to `MAX_D_EMBEDDING` of them.
+    """
 
     n_learners: int
     d_hidden: int
-    d_embedding: int
+    n_channels: int
     n_bins: int
     n_stages: int
     batch_size: int
+    learning_rate: float
     n_values: int
     rows: tuple[int, int]
 
@@ -44,8 +49,10 @@ class Size:
 
 
 # On a noisy table the small one matches its teachers, and scores several times as fast.
-SMALL = Size(4, 32, 2, 64, n_stages=8, batch_size=256, n_values=1_000_000, rows=(16_000, 32_000))
-LARGE = Size(8, 64, 3, 160, n_stages=12, batch_size=512, n_values=4_000_000, rows=(32_000, 120_000))
+SMALL = Size(4, 32, 0, 64, n_stages=8, batch_size=256, learning_rate=0.008, n_values=1_000_000, rows=(16_000, 32_000))
+LARGE = Size(
+    8, 64, 128, 160, n_stages=20, batch_size=384, learning_rate=0.005, n_values=4_000_000, rows=(32_000, 120_000)
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,14 +92,14 @@ def _fit(settings: ChosenSettings, lessons: Lessons, size: Size, epochs: float, 
         goal=(CAUGHT_UP * settings.student_gap * error) ** (1 / power),
         max_learners=size.n_learners,
         d_hidden=size.d_hidden,
-        d_embedding=size.d_embedding,
+        d_embedding=int(np.clip(size.n_channels // max(1, len(schema.numeric)), 2, MAX_D_EMBEDDING)),
         n_bins=size.n_bins,
         n_stages=size.n_stages,
         batch_size=size.batch_size,
-        grow_epochs=0.1 * epochs,
+        grow_epochs=0.05 * epochs,
         correct_epochs=epochs,
         average_epochs=0.5 * epochs,
-        learning_rate=0.008,
+        learning_rate=size.learning_rate,
         weight_decay=0.01,
         dropout=0.0,
         gap_dropout=0.0,
