@@ -13,12 +13,12 @@ def export(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A file from `growboost train`.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The ONNX file to write.")],
     inputs: Annotated[
-        Literal["packed", "named"],
-        typer.Option(help="packed: one input of numbers and one of text. named: one input for each column."),
-    ] = "packed",
+        Literal["packed", "named"] | None,
+        typer.Option(help="packed, the default: one input of numbers and one of text. named: one for each column."),
+    ] = None,
     input_dtype: Annotated[
-        Literal["float64", "float32"], typer.Option(help="The type of the numeric inputs.")
-    ] = "float64",
+        Literal["float64", "float32"] | None, typer.Option(help="The type of the numeric inputs. By default, float64.")
+    ] = None,
     triton: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Also write the model into this Triton model repository.")
     ] = None,
@@ -35,7 +35,8 @@ def export(
 ) -> None:
     """Write one ONNX file that scores raw rows.
 
-    The graph is checked against the trainer's own scores, and is not written if it disagrees.
+    The graph is checked against the trainer's own scores, and is not written if it disagrees. A model from
+    `train --like` keeps the earlier file's inputs and threshold, unless you give others.
 
     Example:
       growboost export model.growboost -o model.onnx

@@ -8,7 +8,7 @@ from typing import Any
 from rich.cells import cell_len
 
 from growboost.metrics import display
-from growboost.metrics.text_tables import importance_table, tabulate
+from growboost.metrics.text_tables import TextTable, importance_table, tabulate
 from growboost.models import Schema
 
 NOTE_WIDTH = 100
@@ -22,11 +22,14 @@ def print_figures(figures: dict[str, Any], schema: Schema, *, heading: str, brie
         tables.append(importance_table(figures["importance"]))
     lines = [f"{heading}: {display.describe_rows(figures)}"]
     lines += [line for caveat in display.caveats(figures) for line in textwrap.wrap(caveat, NOTE_WIDTH)]
-    for table in tables:
-        aligned = enumerate(align([table.header, *table.rows], table.n_names), -1)
-        lines += ["", *(("> " if index == table.marked else "  ") + line for index, line in aligned)]
-        lines += textwrap.wrap(table.note, NOTE_WIDTH, initial_indent="  ", subsequent_indent="  ")
+    lines += [line for table in tables for line in table_lines(table)]
     print("\n".join(lines), file=sys.stderr if brief else sys.stdout, flush=True)
+
+
+def table_lines(table: TextTable) -> list[str]:
+    aligned = enumerate(align([table.header, *table.rows], table.n_names), -1)
+    lines = ["", *(("> " if index == table.marked else "  ") + line for index, line in aligned)]
+    return lines + textwrap.wrap(table.note, NOTE_WIDTH, initial_indent="  ", subsequent_indent="  ")
 
 
 def align(rows: Sequence[Sequence[object]], n_names: int) -> list[str]:

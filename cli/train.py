@@ -22,7 +22,13 @@ def _column(name: str, help: str) -> typer.models.OptionInfo:
 
 def train(
     data: Annotated[str, typer.Argument(metavar="DATA", help="The table: a file, or a folder or glob of parts.")],
-    target: Annotated[list[str], _column("--target", "The column to predict. Repeat for several numbers at once.")],
+    target: Annotated[
+        list[str] | None, _column("--target", "The column to predict. Repeat for several numbers at once.")
+    ] = None,
+    like: Annotated[
+        Path | None,
+        typer.Option(metavar="MODEL", help="Repeat this model or ONNX file's inputs and options, and compare."),
+    ] = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The model file to write.")] = Path("model.growboost"),
     task: Annotated[
         Literal["regression", "binary", "multiclass", "ranking"] | None,
@@ -38,8 +44,9 @@ def train(
     weight: Annotated[str | None, _column("--weight", "Each row's weight.")] = None,
     valid: Annotated[str | None, typer.Option(metavar="FILE", help="Validate on this, not on held-out rows.")] = None,
     time: Annotated[
-        str, _column("--time", "Hold out the latest rows by this column; auto if the table is in date order; or none.")
-    ] = "auto",
+        str | None,
+        _column("--time", "Hold out the latest rows by this column; none; or auto, the default: by date order."),
+    ] = None,
     model: Annotated[
         Literal["auto", "grownet", "rgf", "blend"] | None, typer.Option(help="The kind of model. By default, auto.")
     ] = None,
@@ -72,32 +79,40 @@ def train(
         bool, typer.Option("--keep-outliers", help="Train on a target that lies so far out that it looks mistyped.")
     ] = False,
     read: ReadOption = None,
-    device: Annotated[Literal["auto", "cpu", "cuda"], typer.Option(help="auto takes a GPU for a large fit.")] = "auto",
-    seed: Annotated[int, typer.Option(metavar="N", help="Seeds the holdout and the fit.")] = 0,
+    device: Annotated[
+        Literal["auto", "cpu", "cuda"] | None, typer.Option(help="auto, the default, takes a GPU for a large fit.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(metavar="N", help="Seeds the holdout and the fit. By default, 0.")] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from an interrupted run's checkpoint.")] = False,
 ) -> None:
     """Train a model on a table.
 
     Example:
       growboost train flights.csv --target arr_delay -o model.growboost
+      growboost train later.csv --like model.onnx -o later.growboost
     """
+    if not target and like is None:
+        raise typer.BadParameter(
+            "name the column to predict, or a model to repeat with --like.", param_hint="'--target'"
+        )
     # torch's idle threads would spin for milliseconds, which on a busy machine starves the thread that they wait for.
     os.environ.setdefault("GOMP_SPINCOUNT", "2000")
     # polars' allocator would hold what reading has freed for over a second, just as the trainer takes its own.
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:100,muzzy_decay_ms:0")
-    from growboost.cli.train_messages import Narrator, say_result
+    from growboost.cli.train_messages import Narrator, say_figures, say_next_step
     from growboost.tables import ReadOptions
     from growboost.train.data.labels import Roles
     from growboost.train.pipeline.job import TrainJob
+    from growboost.train.pipeline.like import Earlier
     from growboost.train.pipeline.parameters import build_settings
 
     options = {"preset": preset, "loss": loss, "device": device, "random_state": seed, "time_limit": time_limit}
     roles = Roles(
-        targets=tuple(target),
+        targets=tuple(target or ()),
         task=task,
         group=group,
         weight=weight,
-        time=time,
+        time=time or "auto",
         drop=tuple(drop or ()),
         categorical=tuple(categorical or ()),
         text=tuple(text or ()),
@@ -107,20 +122,34 @@ def train(
         exposure=exposure,
         monotone=(*((name, 1) for name in increasing or ()), *((name, -1) for name in decreasing or ())),
     )
+    reading, earlier, predictor = ReadOptions.parse(read or []), None, None
+    if like is not None:
+        from growboost.export.file import open_either
+
+        predictor = open_either(like)
+        earlier = Earlier.of(like, predictor.metadata)
+        reading = earlier.read_options(reading)
+        roles = earlier.roles(roles, has_time=time is not None, has_valid=valid is not None)
     job = TrainJob(
         data=data,
         valid=valid,
         output=output,
-        read=ReadOptions.parse(read or []),
+        read=reading,
         roles=roles,
-        settings=build_settings(model, options, assignments or ()),
+        settings=build_settings(model, options, assignments or (), earlier.training.settings if earlier else None),
         resume=resume,
         oof=oof,
+        earlier=earlier,
     )
     with _stopping_politely(job), progress("Reading") as bar:
         trained = job.run(Narrator(bar))
     if job.processes.is_first:
-        say_result(trained, output, job.in_sample)
+        say_figures(trained, job.in_sample)
+        if like and predictor:
+            from growboost.cli.train_comparison import say_comparison
+
+            say_comparison(job, trained, like.name, predictor)
+        say_next_step(output)
 
 
 @contextmanager

@@ -24,11 +24,14 @@ class Narrator(Listener):
         self._bar.update(done, status, label)
 
 
-def say_result(model: Model, output: Path, in_sample: bool) -> None:
+def say_figures(model: Model, in_sample: bool) -> None:
     if model.training.validation:
         heading = "In-sample" if in_sample else "Validation"
         print_figures(model.training.validation, model.schema, heading=heading, brief=True)
     else:
         say("No rows were held out, so there are no figures; run `growboost evaluate` on rows the model has not seen.")
+
+
+def say_next_step(output: Path) -> None:
     graph = output.with_suffix(".onnx")
     say(f"Wrote {output}. Next: {shlex.join(['growboost', 'export', str(output), '-o', str(graph)])}")

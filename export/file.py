@@ -11,8 +11,9 @@ from growboost.export.check import checked_graph
 from growboost.export.estimator import model_of
 from growboost.export.mlflow import check_mlflow, write_mlflow
 from growboost.export.triton import check_repository, write_repository
-from growboost.models import InputError, Model, Schema, atomic_output, check_output
+from growboost.models import InputError, Model, Schema, atomic_output, check_output, load_model
 from growboost.models.graph.decision import Decision
+from growboost.models.graph.files import is_trainer_file, read_file
 from growboost.models.graph.tensors import Layout
 from growboost.serve import Predictor
 from growboost.serve.analysis.calibration import calibration_table, fit_calibration
@@ -25,12 +26,22 @@ def graph_bytes(model: Model) -> bytes:
     return checked_graph(model, Layout(), Decision())
 
 
+def open_either(path: str | Path) -> Predictor:
+    """Open an ONNX file, or a model file as a plain export would write it."""
+    if not is_trainer_file(read_file(path, 10)):
+        return Predictor(path, device="cpu")
+    model = load_model(path)
+    options = dict(model.training.export)
+    decision = Decision(options.pop("threshold", None))
+    return Predictor(checked_graph(model, Layout(**options), decision), device="cpu")
+
+
 def export_onnx(
     estimator_or_model: Any,
     path: str | Path,
     *,
-    inputs: str = "packed",
-    input_dtype: str = "float64",
+    inputs: str | None = None,
+    input_dtype: str | None = None,
     triton: str | Path | None = None,
     mlflow: str | Path | None = None,
     threshold: float | None = None,
@@ -38,7 +49,8 @@ def export_onnx(
 ) -> Decision:
     """Write one ONNX file, after checking that it gives the trainer's scores. Return how the file decides.
 
-    The estimator may be inside a fitted search, or a pipeline that has no other working step.
+    The estimator may be inside a fitted search, or a pipeline that has no other working step. A model from
+    `train --like` has the earlier one's inputs, type and threshold as its defaults; any other has the first of each.
 
     inputs:      "packed" for the two inputs `numeric` and `categorical`; "named" for one input a column
     input_dtype: "float64" or "float32", the type of the numeric inputs
@@ -48,7 +60,10 @@ def export_onnx(
     calibrate:   recent rows with their target column, as a path or a table, to fit a slope and an intercept on
     """
     model = model_of(estimator_or_model)
-    layout = Layout(inputs, input_dtype)
+    given = {"inputs": inputs, "input_dtype": input_dtype, "threshold": threshold}
+    options = model.training.export | {name: value for name, value in given.items() if value is not None}
+    threshold = options.pop("threshold", None)
+    layout = Layout(**options)
     _check_layout(layout, model.schema)
     if threshold is not None:
         _check_threshold(threshold, model.schema)

@@ -63,7 +63,7 @@ def tabulate(figures: dict[str, Any], *, brief: bool = False) -> Iterator[TextTa
     if "segments" in figures:
         yield _segment_table(figures)
     if "against" in figures:
-        yield _comparison_table(figures)
+        yield comparison_table(figures)
 
 
 def importance_table(importance: dict[str, Any]) -> TextTable:
@@ -188,7 +188,7 @@ def _segment_table(figures: dict[str, Any]) -> TextTable:
     return TextTable(f"By {column}", header, rows, "Intervals are in brackets.")
 
 
-def _comparison_table(figures: dict[str, Any]) -> TextTable:
+def comparison_table(figures: dict[str, Any]) -> TextTable:
     rows = []
     for name, difference in figures["against"].items():
         if name != "actual_rate":

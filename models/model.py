@@ -63,6 +63,14 @@ class Training:
     split:       how the validation rows were chosen, in words
     validation:  the figures on those rows, as JSON
     settings:    the parameters, as JSON
+
+    The rest lets another model be trained like this one. Files of version 1 lack it.
+
+    time:          the column whose latest rows were held out, or else "auto" or "none" as it was given
+    latest:        that column's greatest value
+    read:          the `--read` options that were given, as JSON
+    keep_outliers: whether targets that look mistyped were allowed
+    export:        the `inputs`, `input_dtype` and `threshold` that export takes unless it is given others
     """
 
     n_rows: int = 0
@@ -72,6 +80,11 @@ class Training:
     split: str = ""
     validation: dict[str, Any] = field(default_factory=dict)
     settings: dict[str, Any] = field(default_factory=dict)
+    time: str | None = None
+    latest: float | None = None
+    read: dict[str, Any] = field(default_factory=dict)
+    keep_outliers: bool = False
+    export: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)

@@ -94,7 +94,7 @@ def evaluate_table(
         figures["entities_missing"] = schema.entity
     if rival is not None:
         on_progress(0.0, "Comparing")
-        figures |= compare_with(rival, predictor, table, rows.position, outcomes, scores)
+        figures |= compare_with(rival, schema, threshold, table, rows.position, outcomes, scores)
     if by is not None:
         on_progress(0.0, "Dividing")
         codes = table.match([*(column.name for column in schema.categorical), *filter(None, [entity])])

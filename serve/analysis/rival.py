@@ -10,7 +10,8 @@ import polars as pl
 
 from growboost.metrics.comparison import compare
 from growboost.metrics.outcomes import Outcomes
-from growboost.models import Column, InputError, Schema
+from growboost.metrics.summary import summarise
+from growboost.models import Column, InputError, Model, Schema
 from growboost.models.wording import listed
 from growboost.serve.analysis.columns import chunks_with
 from growboost.serve.scoring.predictor import Predictor
@@ -32,11 +33,7 @@ def find_rival(other: str, table: Table, schema: Schema) -> Rival:
     """Refuse, before any row is read, what cannot be compared with a model of this schema."""
     if other not in table.columns and (other.lower().endswith(".onnx") or Path(other).is_file()):
         rival = Predictor(other)
-        if _predicts(rival.schema) != _predicts(schema):
-            raise InputError(
-                f"{other} predicts {_describe(rival.schema)}, and the model predicts {_describe(schema)}; "
-                "compare two models of the same thing."
-            )
+        check_comparable(other, rival.schema, schema)
         table.match(column.name for column in rival.schema.columns)
         return Rival(Path(other).name, rival)
     name = table.find(other)
@@ -48,19 +45,42 @@ def find_rival(other: str, table: Table, schema: Schema) -> Rival:
     return Rival(name)
 
 
+def check_comparable(name: str, other: Schema, schema: Schema) -> None:
+    if _predicts(other) != _predicts(schema):
+        raise InputError(
+            f"{name} predicts {_describe(other)}, and the model predicts {_describe(schema)}; "
+            "compare two models of the same thing."
+        )
+
+
 def compare_with(
-    rival: Rival, predictor: Predictor, table: Table, positions: np.ndarray, outcomes: Outcomes, scores: np.ndarray
+    rival: Rival,
+    schema: Schema,
+    threshold: float | None,
+    table: Table,
+    positions: np.ndarray,
+    outcomes: Outcomes,
+    scores: np.ndarray,
 ) -> dict[str, Any]:
     """Return what `compare` does, for the rows whose ascending numbers are `positions`."""
-    threshold, in_sample = predictor.threshold, False
+    other_threshold, in_sample = threshold, False
     if rival.predictor is None:
         other_scores = _read_scores(table, rival.name, positions)
     else:
         other_scores, in_sample = _score(rival.predictor, table, positions)
-        other_scores, threshold = _in_our_classes(rival.predictor, other_scores, predictor.schema)
-    result = compare(outcomes, scores, predictor.threshold, other_scores, threshold)
+        other_scores, other_threshold = _in_our_classes(rival.predictor, other_scores, schema)
+    result = compare(outcomes, scores, threshold, other_scores, other_threshold)
     result["comparison"] |= {"name": rival.name, "in_sample": in_sample}
     return result
+
+
+def judge_against(
+    rival: Rival, model: Model, table: Table, positions: np.ndarray, outcomes: Outcomes, scores: np.ndarray
+) -> dict[str, Any]:
+    """Return the figures of scores that stand for a model with no graph yet, and their comparison with the rival's."""
+    threshold = model.training.export.get("threshold")
+    figures = summarise(outcomes, scores, model.training.baseline, threshold, by_band=False)
+    return figures | compare_with(rival, model.schema, threshold, table, positions, outcomes, scores)
 
 
 def _predicts(schema: Schema) -> tuple[object, ...]:

@@ -11,12 +11,24 @@ def fingerprint(frames: Iterable[pl.DataFrame]) -> str:
     """`frames` are conformed features. The hash is our own, since that of polars changes between its releases."""
     n_rows = total = 0
     for frame in frames:
-        rows = np.zeros(frame.height, np.uint64)
-        for name in sorted(frame.columns):
-            rows = _mix(rows + _bits(frame.get_column(name)))
         n_rows += frame.height
-        total += int(rows.sum())
+        total += int(row_hashes(frame).sum())
     return f"{n_rows}-{total % 2**64:016x}"
+
+
+def row_hashes(frame: pl.DataFrame) -> np.ndarray:
+    rows = np.zeros(frame.height, np.uint64)
+    for name in sorted(frame.columns):
+        rows = _mix(rows + _bits(frame.get_column(name)))
+    return rows
+
+
+def find_rows(hashes: np.ndarray, identifier: str) -> range | None:
+    """Return the first run of adjacent rows, counted from 0, whose fingerprint is `identifier`."""
+    count, total = identifier.split("-")
+    n_rows, sums = int(count), np.concatenate([np.zeros(1, np.uint64), hashes.cumsum()])
+    starts = np.flatnonzero(sums[n_rows:] - sums[:-n_rows] == np.uint64(int(total, 16))).tolist()
+    return range(starts[0], starts[0] + n_rows) if starts else None
 
 
 def _bits(values: pl.Series) -> np.ndarray:

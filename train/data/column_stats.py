@@ -51,7 +51,8 @@ class ColumnStats:
             if column.type == "category":
                 return self.spellings.complete(replace(column, levels=tuple(self.level_counts(column.name))))
             levels = tuple(map(str, sorted(self._infinities[column.name])))
-            return replace(column, extremes=self._extremes[column.name], levels=levels)
+            least, greatest = self._extremes[column.name]
+            return replace(column, extremes=(least, greatest) if least <= greatest else column.extremes, levels=levels)
 
         numeric, categorical = (tuple(map(complete, part)) for part in (self._schema.numeric, self._schema.categorical))
         return replace(self._schema, numeric=numeric, categorical=categorical)

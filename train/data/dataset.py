@@ -15,6 +15,7 @@ from growboost.train.core.run import Listener, Run
 from growboost.train.data.calendar import with_supported_cycles, without_parts_of
 from growboost.train.data.column_stats import ColumnStats
 from growboost.train.data.constraints import with_constraints
+from growboost.train.data.earlier import added_names, in_earlier_order, with_kept_inputs
 from growboost.train.data.labels import (
     Roles,
     check_learnable,
@@ -66,13 +67,14 @@ def read_dataset(source: Source, roles: Roles, quantiles: tuple[float, ...], run
     """Unless training `splits` the rows itself, a time that was not named is not read."""
     table = source.table
     roles = roles.spelled_as_in(source)
+    table.match(column.name for column in roles.kept_inputs)
     sampled_chunk, labels = scan(source, roles.label_names, run.seed, run.listener)
     if not len(labels):
         raise InputError(f"There are no rows in {table.name}; train on a table that has some.")
     schema, reason = describe_targets(labels, roles, quantiles)
-    schema = _with_columns(source, schema, sampled_chunk, roles, labels)
+    schema = _with_columns(source, schema, sampled_chunk, roles, labels, run.listener)
     time = time_column(sampled_chunk, schema, roles.time, run.listener if splits else Listener())
-    schema = schema if time is None else without_parts_of(time, schema, sampled_chunk)
+    schema = schema if time is None or roles.earlier else without_parts_of(time, schema, sampled_chunk)
     schema = with_constraints(schema, roles.exposure, roles.monotone)
     time = time if splits or roles.time != "auto" else None
     data = _read(source, schema, sampled_chunk, labels, time, run.listener, is_training=True)
@@ -101,18 +103,22 @@ def read_validation(source: Source, schema: Schema, run: Run) -> Dataset:
     return _read(source, schema, sampled_chunk, labels, None, run.listener, is_training=False)
 
 
-def _with_columns(source: Source, schema: Schema, sampled_chunk: SampledChunk, roles: Roles, labels: Chunk) -> Schema:
+def _with_columns(
+    source: Source, schema: Schema, sampled_chunk: SampledChunk, roles: Roles, labels: Chunk, listener: Listener
+) -> Schema:
     target = None if schema.task == "ranking" else read_labels(labels, schema.targets[0])[sampled_chunk.position - 1]
     taken = {*roles.label_names, *roles.drop, *roles.text}
-    names = [name for name in sampled_chunk.table.columns if name not in taken]
+    names = added_names(roles) if roles.earlier else [name for name in source.table.columns if name not in taken]
     amounts = [*dict(roles.monotone), *filter(None, [roles.exposure]), *{roles.time} - {"auto", "none"}]
     numeric, categorical, left_out = infer_columns(
         sampled_chunk, names, categorical=roles.categorical, amounts=amounts, target=target
     )
     schema = replace(schema, numeric=numeric, categorical=categorical, left_out=left_out)
+    schema = with_kept_inputs(schema, sampled_chunk, roles, listener) if roles.earlier else schema
     schema = _with_texts(source, schema, sampled_chunk, roles, labels)
+    schema = in_earlier_order(schema, roles.earlier) if roles.earlier else schema
     left_out = schema.left_out
-    if len(sampled_chunk) < len(labels):
+    if len(sampled_chunk) < len(labels) and not roles.earlier:
         left_out = {name: f"{reason} in a sample of {len(sampled_chunk):,} rows" for name, reason in left_out.items()}
     left_out |= dict.fromkeys(roles.drop, "dropped")
     return with_supported_cycles(replace(schema, left_out=left_out), sampled_chunk, target)

@@ -1,13 +1,15 @@
 """The columns that are not features: what the targets ask for, and each row's target, weight and query."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from growboost.models import InputError, Label, Schema, Task
-from growboost.tables import Chunk, read_labels, read_truth
+from growboost.models import Column, InputError, Label, Schema, Task
+from growboost.tables import Chunk, Table, read_labels, read_truth
 from growboost.tables.columns.conform import flat
+from growboost.tables.core.names import loose
 from growboost.tables.parsing.categories import Levels
 from growboost.train.core.folds import value_range
 from growboost.train.core.problem import FeatureSource, Rows
@@ -21,7 +23,11 @@ MAX_QUERY_ROWS = 10_000
 
 @dataclass(frozen=True)
 class Roles:
-    """What the user said about the columns. `time` is a column, "auto" or "none"."""
+    """What the user said about the columns. `time` is a column, "auto" or "none".
+
+    classes: the labels, if they are not to be those that the table holds
+    earlier: a model whose inputs are kept, but for those that are named here; no other column is inferred
+    """
 
     targets: tuple[str, ...]
     task: Task | None = None
@@ -36,14 +42,29 @@ class Roles:
     text: tuple[str, ...] = ()
     exposure: str | None = None
     monotone: tuple[tuple[str, int], ...] = ()  # Columns, each with 1 or -1.
+    classes: tuple[Label, ...] = ()
+    earlier: Schema | None = None
 
     @property
     def label_names(self) -> list[str]:
         return [*self.targets, *(name for name in (self.group, self.weight, self.entity) if name is not None)]
 
+    @property
+    def kept_inputs(self) -> tuple[Column, ...]:
+        named = {*self.label_names, *self.drop, *self.categorical, *self.text}
+        return tuple(column for column in self.earlier.columns if column.name not in named) if self.earlier else ()
+
+    def speller(self, table: Table) -> Callable[[str], str]:
+        """Return what gives a column's name: as the earlier model spells it, or else as the table does."""
+        if self.earlier is None:
+            return table.find
+        names = [*(column.name for column in self.earlier.columns), *self.earlier.targets]
+        exact, close = {*names, *table.columns}, {loose(name): name for name in names if name not in table.columns}
+        return lambda name: close.get(loose(name)) or (name if name in exact else table.find(name))
+
     def spelled_as_in(self, source: Source) -> "Roles":
         """Return these roles under the table's own names, or refuse roles that contradict each other."""
-        find = source.table.find
+        find = self.speller(source.table)
         find_label = find if source.labels is None else str
         roles = replace(
             self,
@@ -78,7 +99,9 @@ def describe_targets(labels: Chunk, roles: Roles, quantiles: tuple[float, ...]) 
     """Return a schema that has no features yet, and the reason for its task if that had to be inferred."""
     task = roles.task or ("ranking" if roles.group is not None else "regression" if len(roles.targets) > 1 else None)
     schema, reason = Schema(task or "regression", roles.targets, (), (), (), quantiles, roles.group, roles.weight), ""
-    if task not in ("regression", "ranking"):
+    if roles.classes:
+        schema = replace(schema, classes=roles.classes)
+    elif task not in ("regression", "ranking"):
         values = read_labels(labels, roles.targets[0])
         if task is None:
             task, reason = infer_task(values)

@@ -34,6 +34,8 @@ class Timeline:
 
     baseline:             the best constant of `whole`
     timeless_fingerprint: the table's, as read by a model that does without the raw time
+    valid_times:          the column's value in each held-out row
+    keeps_inputs:         whether the column must stay an input even so
     """
 
     column: str
@@ -41,6 +43,8 @@ class Timeline:
     recency: np.ndarray
     baseline: tuple[float, ...]
     timeless_fingerprint: str
+    valid_times: np.ndarray
+    keeps_inputs: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,12 +116,16 @@ def prepare(
         spread=(1.0,) if schema.classes else tuple(data.rows.y.std(axis=0).tolist()),
         fingerprint=data.fingerprint,
         split=split,
+        time=time or roles.time,
+        latest=float(data.times.max()) if time and data.times is not None else None,
+        read={name: value for name, value in vars(source.table.options).items() if value not in (None, ())},
+        keep_outliers=roles.keep_outliers,
     )
     is_sample_held_out = held_out[np.searchsorted(data.rows.position, data.sample.position)]
     sample = train if isinstance(train, Sample) else data.sample.take(np.flatnonzero(~is_sample_held_out))
     problem = Problem(schema, processes.share(train), valid and in_memory_if_small(valid, schema), sample)
     whole = Problem(schema, processes.share(data.rows) if held_out.any() else problem.train, None, data.sample)
-    timeline = None if time is None else _timeline(source, data, time, whole)
+    timeline = None if time is None else _timeline(source, data, time, whole, held_out, roles.earlier is not None)
     run.listener.note(overview(schema, training, data.reason, timeline is not None))
     is_random = time is None and processes.size == 1
     repeating_id = data.repeating_id if is_random else None
@@ -136,7 +144,7 @@ def check_reach(roles: Roles, settings: Settings, processes: Processes) -> None:
 
 
 def _warn_of_columns(source: Source, data: Dataset, roles: Roles, listener: Listener) -> None:
-    dropped = source.table.match(roles.drop)
+    dropped = list(map(roles.speller(source.table), roles.drop))
     if unasked := {name: cause for name, cause in data.schema.left_out.items() if name not in dropped}:
         listener.left_out(f"These columns were left out: {describe_left_out(unasked)}.")
     if names := [column.name for column in data.schema.categorical if column.rare_rate > 0.5]:
@@ -161,14 +169,18 @@ def _baseline(schema: Schema, rows: Rows) -> tuple[float, ...]:
     )
 
 
-def _timeline(source: Source, data: Dataset, time: str, whole: Problem) -> Timeline:
+def _timeline(
+    source: Source, data: Dataset, time: str, whole: Problem, held_out: np.ndarray, keeps_inputs: bool
+) -> Timeline:
     assert data.times is not None
-    timeless, identifier = without_raw_time(whole, time).schema.columns, data.fingerprint
+    timeless, identifier = without_raw_time(whole, time, keeps_inputs).schema.columns, data.fingerprint
     if len(timeless) < len(data.schema.columns):
         with source.unchanged():
             identifier = fingerprint(conform(chunk, timeless) for chunk in source.table.chunks())
     recency = recency_weights(data.rows.position, data.times)
-    return Timeline(time, whole, recency, _baseline(data.schema, data.rows), identifier)
+    return Timeline(
+        time, whole, recency, _baseline(data.schema, data.rows), identifier, data.times[held_out], keeps_inputs
+    )
 
 
 def _hold_out(

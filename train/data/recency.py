@@ -12,15 +12,19 @@ from growboost.train.features.raw import usable_cycles
 AnyRows = TypeVar("AnyRows", bound=Rows)
 
 
-def without_raw_time(problem: Problem, time: str) -> Problem:
-    """A date keeps any calendar features, and otherwise the column goes. With nothing to remove, return `problem`."""
+def without_raw_time(problem: Problem, time: str, keeps_inputs: bool = False) -> Problem:
+    """A date keeps any calendar features, and otherwise the column goes. With nothing to remove, return `problem`.
+
+    With `keeps_inputs`, a column that would go stays an input that is no feature.
+    """
     schema = problem.schema
     column = next((column for column in schema.numeric if column.name == time), None)
-    if column is not None and usable_cycles(column):
+    is_needed = len(schema.columns) == 1 or time in (schema.exposure, *schema.monotone)
+    if column is not None and (usable_cycles(column) or (keeps_inputs and not is_needed)):
         # The calendar has no range to drift out of.
         numeric = tuple(replace(other, usual=None) if other is column else other for other in schema.numeric)
         return replace(problem, schema=replace(schema, numeric=numeric), calendar_only=frozenset([time]))
-    if column is None or len(schema.columns) == 1 or time in (schema.exposure, *schema.monotone):
+    if column is None or is_needed:
         return problem
     numeric = tuple(other for other in schema.numeric if other is not column)
     left_out = schema.left_out | {time: "a time that did not help on the latest rows"}

@@ -36,7 +36,8 @@ def repeating_id(schema: Schema, sample: Sample, sampled_chunk: Chunk, labelled:
     y = sample.y[:, 0]
     y = (y == np.bincount(y.astype(np.int64)).argmax()).astype(np.float64) if schema.classes else y
     columns = [sample.features[column.name] for column in schema.columns if column.type in ("number", "category")]
-    unread = (sampled_chunk.frame[name] for name in schema.left_out)
+    present = set(sampled_chunk.table.columns)  # An earlier model may have left out others.
+    unread = (sampled_chunk.frame[name] for name in schema.left_out if name in present)
     columns += [values.filter(labelled) for values in unread if is_flat(values) and not values.dtype.is_temporal()]
     once = slice(None) if sample.unit is None else np.unique(sample.unit, return_index=True)[1]  # Copies aside.
     shares = [_own_share(values[once], y[once]) for values in columns]

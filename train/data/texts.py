@@ -22,16 +22,19 @@ _GLANCE_ROWS, _GLANCE_CHARACTERS = 300, 200
 def text_candidates(schema: Schema, chunk: Chunk, roles: Roles) -> list[Column]:
     """Return the columns that may be texts or lists, with nothing known of them but their types."""
     categories = {column.name for column in schema.categorical if len(column.levels) >= FEWEST_LEVELS}
-    options, candidates = chunk.table.options, []
+    options, named = chunk.table.options, dict(zip(chunk.table.match(roles.text), roles.text, strict=True))
+    candidates = [column for column in schema.categorical if column.has_words]  # An earlier model's.
     for name in chunk.table.columns:
         values, cause = chunk.frame.get_column(name), schema.left_out.get(name)
-        if name in categories or cause == LeftOut.ID_LIKE:
+        if roles.earlier:
+            is_candidate = name in named
+        elif name in categories or cause == LeftOut.ID_LIKE:
             is_candidate = name not in roles.categorical and values.dtype in TEXT_TYPES and _are_phrases(values)
         else:
             is_candidate = name in roles.text or (cause == LeftOut.NESTED and is_string_list(values))
         if is_candidate:
             kind: ColumnType = "list" if is_string_list(values) else "text"
-            candidates.append(Column(name, kind, gaps=options.gaps, decimal=options.decimal))
+            candidates.append(Column(named.get(name, name), kind, gaps=options.gaps, decimal=options.decimal))
     return candidates
 
 
@@ -45,7 +48,7 @@ def with_texts(schema: Schema, candidates: list[Column], sample: Sample, named: 
                 f"No word of column {column.name!r} is in {FEWEST_HOLDERS} rows or more, so none can be learned; "
                 "train on more rows, or do not name it as text."
             )
-        if reading and (column.name in named or screen.helps(reading)):
+        if reading and (column.name in named or column in schema.categorical or screen.helps(reading)):
             texts[column.name] = _described(column, values, reading)
             left_out.pop(column.name, None)
         elif reading and column.name in left_out and (column.type == "list" or _are_sentences(values)):

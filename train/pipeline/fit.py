@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from growboost.metrics import figures
 from growboost.metrics.catalog import label_of
-from growboost.models import Member, Model
-from growboost.train.core.problem import Problem
+from growboost.metrics.outcomes import Outcomes
+from growboost.metrics.summary import summarise
+from growboost.models import Member, Model, Schema
+from growboost.train.core.problem import Problem, Rows
 from growboost.train.core.run import Run
 from growboost.train.core.settings import Fit, Settings
 from growboost.train.data.prepare import Prepared, Timeline
@@ -37,6 +38,7 @@ class _Trial:
     problem: Problem
     fit: Fit
     figures: dict[str, Any]
+    rows: Rows | None = None
     scores: np.ndarray | None = None
     metric: str = ""
     error: float = math.nan
@@ -47,11 +49,12 @@ class _Trial:
 
 @dataclass(frozen=True, eq=False)
 class Trained:
-    """A model, with the fit that made it, the problem that was fitted, and the scores behind its figures."""
+    """A model, with the fit that made it, the problem that was fitted, and the rows and scores behind its figures."""
 
     model: Model
     fit: Fit
     problem: Problem
+    valid_rows: Rows | None
     valid_scores: np.ndarray | None
 
 
@@ -72,8 +75,28 @@ def fit_model(prepared: Prepared, settings: Settings, run: Run) -> Trained:
     quick = replace(settings.grownet(), preset="fast") if isinstance(settings, AutoSettings) else settings
     training = with_new_ids(training, prepared, quick, run)
     return Trained(
-        Model(schema, members, make_probe(schema, members), training), trial.fit, trial.problem, trial.scores
+        Model(schema, members, make_probe(schema, members), training),
+        trial.fit,
+        trial.problem,
+        trial.rows,
+        trial.scores,
     )
+
+
+def outcomes_of(rows: Rows, schema: Schema) -> Outcomes:
+    """The metrics of amounts are left to `evaluate`, unless the loss has a power."""
+    outcomes = Outcomes.of(
+        schema.task,
+        rows.y,
+        weight=rows.weight,
+        group=rows.group,
+        entity=rows.unit if schema.entity else None,
+        exposure=exposures(rows, schema),
+        quantiles=schema.quantiles,
+        positive=schema.positive,
+        power=schema.tweedie_power,
+    )
+    return outcomes if schema.tweedie_power else replace(outcomes, power=None)
 
 
 def _attempt(problem: Problem, settings: Settings, run: Run, baseline: tuple[float, ...]) -> _Trial:
@@ -85,21 +108,8 @@ def _attempt(problem: Problem, settings: Settings, run: Run, baseline: tuple[flo
         rows, scores = problem.train.take(held_out), fit.expected[held_out]
     else:
         return _Trial(problem, fit, {})
-    measured = figures(
-        schema.task,
-        rows.y,
-        scores,
-        weight=rows.weight,
-        group=rows.group,
-        baseline=baseline,
-        quantiles=schema.quantiles,
-        exposure=exposures(rows, schema),
-        power=schema.tweedie_power,
-        positive=schema.positive,
-        entity=rows.unit if schema.entity else None,
-        brief=True,
-    )
-    return _Trial(problem, fit, measured, scores, *settings.validation_error(fit, measured))
+    measured = summarise(outcomes_of(rows, schema), scores, baseline, None, by_band=False)
+    return _Trial(problem, fit, measured, rows, scores, *settings.validation_error(fit, measured))
 
 
 def _fit_for_the_future(
@@ -108,7 +118,7 @@ def _fit_for_the_future(
     """Let the latest rows choose between raw time, no time, and more weight on recent rows; then train on them too."""
     say = run.listener.note
     plain = timed = _attempt(replace(problem, is_trial=True), settings, run.within(1 / 6), baseline)
-    problem = without_raw_time(timed.problem, timeline.column)
+    problem = without_raw_time(timed.problem, timeline.column, timeline.keeps_inputs)
     if problem is not timed.problem:
         say(f"Training again without the raw time {timeline.column!r}, to see whether it helps.")
         plain = _attempt(problem, settings, run.part("timeless").within(1 / 5), baseline)
