@@ -3,7 +3,7 @@
 import ast
 import dataclasses
 import difflib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -100,8 +100,9 @@ def _refuse_own_loss(settings: Settings, earlier: dict[str, Any]) -> None:
 
 
 def _implied_kind(preset: str | None, assignments: Sequence[str]) -> str:
-    """The default, unless a preset or a parameter asks for one plain GrowNet."""
-    names = {assignment.partition("=")[0].strip() for assignment in assignments}
+    """The default, unless a preset or a parameter asks for one plain GrowNet. A mistyped name counts as its nearest."""
+    known = _names("grownet") | _names("auto")
+    names = {_nearest(assignment.partition("=")[0].strip(), known) for assignment in assignments}
     return "grownet" if preset in ("fast", "paper") or names & (_names("grownet") - _names("auto")) else "auto"
 
 
@@ -124,9 +125,12 @@ def _assign(settings: Settings, name: str, value: Any, kind: str) -> None:
         settings.require("quantiles")
     names = [field.name for field in dataclasses.fields(settings)]
     if name not in names:
-        (nearest,) = difflib.get_close_matches(name, names, n=1, cutoff=0)
-        raise InputError(f"--model {kind} has no parameter {name!r}; the nearest is {nearest!r}.")
+        raise InputError(f"--model {kind} has no parameter {name!r}; the nearest is {_nearest(name, names)!r}.")
     setattr(settings, name, value)
+
+
+def _nearest(name: str, names: Iterable[str]) -> str:
+    return difflib.get_close_matches(name, names, n=1, cutoff=0)[0]
 
 
 def _parse(text: str) -> Any:
