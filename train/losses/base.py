@@ -1,5 +1,6 @@
 """What a loss is. It holds its own mathematics, so the trainer never branches on the task."""
 
+import math
 from abc import ABC, abstractmethod
 
 import numpy as np
@@ -22,6 +23,7 @@ class Loss(ABC):
     on_host = False  # Whether it computes on the CPU whatever the device, so that no CUDA graph can hold it.
     is_light = True  # Whether one thread is enough for it.
     longest_query = 1  # Of those that batches hold; the trainer sets it.
+    max_step = math.inf  # No row's Newton step is longer than this.
     centre = 0.0  # The best constant is sought within 20 of this.
 
     @abstractmethod

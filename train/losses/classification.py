@@ -6,12 +6,15 @@ from torch.nn import functional
 
 from growboost.train.losses.base import Loss
 
+MAX_STEP = 8.0  # A row of a class with 1% of the rows would ask for a step of 100 in its log-odds.
+
 
 class BinaryLogLoss(Loss):
     """`raw` is the log-odds of the second class."""
 
     link = "logistic"
     metric = "log loss"
+    max_step = MAX_STEP
 
     def __call__(self, raw: Tensor, y: Tensor) -> Tensor:
         return functional.binary_cross_entropy_with_logits(raw, y, reduction="none")
@@ -29,6 +32,7 @@ class BinaryLogLoss(Loss):
 class SoftmaxLogLoss(Loss):
     link = "softmax"
     metric = "log loss"
+    max_step = MAX_STEP
 
     def __call__(self, raw: Tensor, y: Tensor) -> Tensor:
         return -raw.log_softmax(1).gather(1, y.long())

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import ModuleType
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -20,6 +21,7 @@ from growboost.train.grownet.network.weights import Weights
 from growboost.train.losses import Loss
 
 MIN_HESSIAN = 1e-3  # Near-zero curvature would blow up the Newton step.
+UNSEEN_ROWS = 100  # However clean the table, about this many rows an epoch teach each category its unknown slot.
 
 
 @dataclass(frozen=True)
@@ -94,10 +96,10 @@ class Growth(Step):
         self.learners.heads.copy_(self.weights.heads)  # The boost rate is no part of this fit.
         outputs = self.learners.forward(x, previous, training=True)
         # The derivative of hessian * (output + gradient / hessian)^2 / 2.
-        slope = outputs.flatten(0, 1)
+        slope, gradient = outputs.flatten(0, 1), loss.gradient(raw, y)
         if self.setup.recipe.second_order:
-            slope = slope * loss.hessian(raw, y).clamp(min=MIN_HESSIAN)
-        slope = (slope + loss.gradient(raw, y)).mul_(weight * self.row_share)
+            slope = slope * torch.maximum(loss.hessian(raw, y), gradient.abs() / loss.max_step).clamp_(min=MIN_HESSIAN)
+        slope = (slope + gradient).mul_(weight * self.row_share)
         self.learners.backward(slope.reshape(outputs.shape), self.optimiser.gradient)
 
 
@@ -112,9 +114,12 @@ class Correction(Step):
         recipe, device = setup.recipe, setup.device
         averaging = 1 / max(1.0, recipe.average_epochs * setup.epoch_steps)
         super().__init__(setup, ensemble, recipe.correction_pace(setup.epoch_steps), averaging)
-        self.known_share = 1 - recipe.gap_dropout * unexplained * torch.tensor(
-            setup.embedding.droppable(), device=device
+        hidden = np.full(len(setup.embedding.droppable()), recipe.gap_dropout * unexplained)
+        categories = hidden[len(setup.embedding.blank.numbers) :]
+        categories.clip(
+            min=min(recipe.gap_dropout, UNSEEN_ROWS / (setup.epoch_steps * setup.batch_size)), out=categories
         )
+        self.known_share = torch.tensor(1 - hidden * setup.embedding.droppable(), dtype=torch.float32, device=device)
         self.known = torch.ones(recipe.n_bags, setup.batch_size, len(self.known_share), device=device)
 
     def redraw(self, generator: torch.Generator) -> None:
