@@ -172,7 +172,7 @@ def _describe_numbers(column: Column, values: pl.Series, identifiers: Identifier
     finite = np.sort(finite[np.isfinite(finite)])
     if len(finite) < 1000 < len(values):
         finite = values.filter(values.is_finite()).sort().to_numpy()
-    if column.type == "number" and not (column.bounded or is_amount or np.any(finite % 1)):
+    if column.type == "number" and not (column.bounded or is_amount or np.any(finite != np.trunc(finite))):
         if finite[0] > _TEN_DIGITS and are_contacts({spell(value) for value in finite[:: 1 + len(finite) // 300]}):
             return LeftOut.CONTACTS
         steps = np.diff(finite)

@@ -82,7 +82,8 @@ def looks_like_number(cell: str) -> bool:
 def shown_decimal(cells: Collection[str]) -> str | None:
     """Return the decimal mark that these cells prove, if they prove just one."""
     point, comma = re.compile(WITH_POINT).match, re.compile(WITH_COMMA).match
-    shows_point, shows_comma = not all(map(comma, filter(point, cells))), not all(map(point, filter(comma, cells)))
+    shows_point = not all(map(comma, filter(point, cells)))
+    shows_comma = not all(map(point, filter(comma, (cell for cell in cells if "," in cell or cell.count(".") > 1))))
     return None if shows_point == shows_comma else "." if shows_point else ","
 
 
