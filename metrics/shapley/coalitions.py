@@ -21,15 +21,15 @@ class AllCoalitions:
     def __init__(self, n_columns: int) -> None:
         self.count = 2**n_columns
         bits = 1 << np.arange(n_columns)
-        self._members = (np.arange(self.count)[:, None] & bits) > 0
-        self._joined = np.nonzero(self._members.T)[1].reshape(n_columns, self.count // 2)
+        self._members = (np.arange(self.count) & bits[:, None]) > 0
+        self._joined = np.nonzero(self._members)[1].reshape(n_columns, self.count // 2)
         self._before = self._joined - bits[:, None]
         by_size = np.array([1 / (n_columns * math.comb(n_columns - 1, size)) for size in range(n_columns)])
-        self._weights = by_size[self._members.sum(axis=1)[self._before]]
+        self._weights = by_size[self._members.sum(axis=0)[self._before]]
 
-    def members(self, coalitions: np.ndarray) -> np.ndarray:
-        """(n_coalitions,) indices to a (n_coalitions, n_columns) mask."""
-        return self._members[coalitions]
+    def members(self, start: int, stop: int) -> np.ndarray:
+        """Which columns the coalitions from `start` to `stop` hold, as an (n_columns, n_coalitions) mask."""
+        return self._members[:, start:stop]
 
     def shares(self, scores: np.ndarray) -> np.ndarray:
         """Every coalition's scores, (count, n_scores), to each column's contribution, (n_columns, n_scores)."""
@@ -50,10 +50,14 @@ class SampledOrders:
         self.count = len(self._turns) * self._steps + 2
         between = np.arange(1, self.count - 1).reshape(-1, self._steps)
         self._paths = np.pad(between, ((0, 0), (1, 1)), constant_values=((0, 0), (0, self.count - 1)))
+        self._kept = self._members(np.arange(self.count)) if self.count <= COALITIONS + 2 else None
 
-    def members(self, coalitions: np.ndarray) -> np.ndarray:
+    def members(self, start: int, stop: int) -> np.ndarray:
+        return self._members(np.arange(start, stop)) if self._kept is None else self._kept[:, start:stop]
+
+    def _members(self, coalitions: np.ndarray) -> np.ndarray:
         order = np.clip((coalitions - 1) // self._steps, 0, len(self._turns) - 1)
-        return self._turns[order] < (coalitions - order * self._steps)[:, None]
+        return np.less(self._turns[order].T, coalitions - order * self._steps, order="C")
 
     def shares(self, scores: np.ndarray) -> np.ndarray:
         gains = np.diff(scores[self._paths], axis=1)

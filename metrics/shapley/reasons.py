@@ -4,7 +4,6 @@ A column whose value is already typical changes no coalition, so it gets 0 and c
 calls of its own, with coalitions that depend on nothing but the row, so its reasons are the same in any batch.
 """
 
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -21,7 +20,14 @@ Scores = Callable[[np.ndarray, np.ndarray], np.ndarray]  # From numbers and text
 
 
 def explain(
-    schema: Schema, score: Scores, numeric: np.ndarray, categorical: np.ndarray, k: int, *, adverse: bool = False
+    schema: Schema,
+    score: Scores,
+    numeric: np.ndarray,
+    categorical: np.ndarray,
+    k: int,
+    *,
+    adverse: bool = False,
+    encode: Callable[[np.ndarray], np.ndarray] = lambda categorical: categorical,
 ) -> pl.DataFrame:
     """Each row's `k` largest contributions, or all of them if the model has fewer columns.
 
@@ -32,6 +38,7 @@ def explain(
     numeric:     (n_rows, n_numeric) float64
     categorical: (n_rows, n_categorical) object
     adverse:     list only columns that raise the positive class's probability; places that are left over hold null
+    encode:      turns rows of texts into what `score` takes in their place
     """
     if not isinstance(k, int | np.integer) or k < 1:
         raise InputError(f"The number of reasons must be a whole number of 1 or more, not {k!r}.")
@@ -44,7 +51,11 @@ def explain(
     shape = (len(schema.outputs), len(numeric))
     reasons, top = np.empty((*shape, k), np.int64), np.empty((*shape, k))
     rest, baseline = np.empty(shape), np.empty(shape)
-    typical = _typical_row(schema)
+    typical = (
+        np.array([column.typical for column in schema.numeric], np.float64),
+        encode(np.array([[column.typical for column in schema.categorical]], object))[0],
+    )
+    categorical = encode(categorical)
     for row in range(len(numeric)):
         shares, baseline[:, row] = _contributions(schema, score, (numeric[row], categorical[row]), typical)
         eligible = np.maximum(shares, 0) if adverse else shares
@@ -74,28 +85,19 @@ def n_characters(schema: Schema, categorical: np.ndarray) -> int:
     return sum(sum(map(len, categorical[:, index])) for index, own in enumerate(schema.categorical) if own.has_words)
 
 
-def _typical_row(schema: Schema) -> tuple[np.ndarray, np.ndarray]:
-    return (
-        np.array([column.typical for column in schema.numeric], dtype=np.float64),
-        np.array([column.typical for column in schema.categorical], dtype=object),
-    )
-
-
 def _contributions(
     schema: Schema, score: Scores, row: tuple[np.ndarray, np.ndarray], typical: tuple[np.ndarray, np.ndarray]
 ) -> tuple[np.ndarray, np.ndarray]:
     """One row's contributions, (n_outputs, n_columns), and the typical row's scores, (n_outputs,)."""
     differs = np.concatenate([row[0] != typical[0], row[1] != typical[1]])
     plan = plan_for(int(differs.sum()))
-    n_numeric = len(row[0])
-    parts = []
-    n_calls = math.ceil(plan.count * (len(differs) + n_characters(schema, row[1][None])) / CELLS_A_CALL)
-    for coalitions in np.array_split(np.arange(plan.count), min(n_calls, plan.count)):
-        own = np.zeros((len(coalitions), len(differs)), dtype=bool)
-        own[:, differs] = plan.members(coalitions)
-        numeric = np.where(own[:, :n_numeric], row[0], typical[0])
-        categorical = np.where(own[:, n_numeric:], row[1], typical[1])
-        parts.append(score(numeric, categorical))
+    n_numeric, parts = len(row[0]), []
+    step = max(1, CELLS_A_CALL // (len(differs) + n_characters(schema, row[1][None])))
+    for start in range(0, plan.count, step):
+        members = plan.members(start, min(start + step, plan.count))
+        own = np.zeros((len(differs), members.shape[1]), bool)
+        own[differs] = members
+        parts.append(score(_mixed(own[:n_numeric], row[0], typical[0]), _mixed(own[n_numeric:], row[1], typical[1])))
     scores = np.concatenate(parts, dtype=np.float64)
     shares = np.zeros((len(schema.outputs), len(differs)))
     if not schema.classes:
@@ -110,6 +112,11 @@ def _contributions(
         log_odds = np.log((chance + SMALLEST_PROBABILITY) / (against + SMALLEST_PROBABILITY))
         shares[0, differs] = _logistic_shares(log_odds[0, 0], plan.shares(log_odds)[:, 0])
     return shares, chance[0]
+
+
+def _mixed(own: np.ndarray, row: np.ndarray, typical: np.ndarray) -> np.ndarray:
+    """Return (n_coalitions, n_columns) values: the row's where the (n_columns, n_coalitions) mask says so."""
+    return np.where(own, row[:, None], typical[:, None]).T
 
 
 def _logistic_shares(start: float, effects: np.ndarray) -> np.ndarray:

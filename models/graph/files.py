@@ -8,6 +8,9 @@ from growboost.models import InputError, Model, load_model
 
 MAX_BYTES = 2**31 - 1  # What one protobuf message can hold.
 CHECKSUM_KEY = "growboost_crc32"
+# Under this key, in hexadecimal, is a model that holds nothing but one more input. Protobuf merges messages that are
+# joined end to end, so the file followed by it also takes (n_categorical, n_rows) int32 codes in place of strings.
+CODES_KEY = "growboost_codes"
 _CHECKSUM_LEAD = CHECKSUM_KEY.encode() + b"\x12\x08"  # In protobuf: the key, then a value of eight bytes.
 
 

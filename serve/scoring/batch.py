@@ -69,7 +69,5 @@ def _score(
     schema, outputs = predictor.schema, predictor.run(numeric, categorical)
     columns = score_frame(schema, outputs[predictor.outputs[-1].name], outputs["prediction"]).get_columns()
     if n_reasons is not None:
-        from growboost.metrics.shapley.reasons import explain
-
-        columns += explain(schema, predictor.scores, numeric, categorical, n_reasons, adverse=adverse).get_columns()
+        columns += predictor.reasons(numeric, categorical, n_reasons, adverse=adverse).get_columns()
     return columns

@@ -19,10 +19,12 @@ from growboost.serve.scoring import forks
 from growboost.serve.scoring.runner import Runner
 from growboost.serve.scoring.session import open_on_cpu
 from growboost.tables import as_table, quick_inputs, to_inputs
+from growboost.tables.inputs.convert import as_codes
 from growboost.tables.readers.frames import has_columns, is_records
 from growboost.tables.scores import score_names
 
 BLOCK_VALUES = 2_000_000  # A larger table is converted a block at a time, so that no whole copy of it is made.
+CODED_ROWS = 1024  # From here on the graph is given categories as codes, for which it is opened a second time.
 
 
 class Predictor:
@@ -83,39 +85,51 @@ class Predictor:
 
         With `adverse`, only the columns that raise the positive class's probability are listed.
         """
-        from growboost.metrics.shapley.reasons import explain
-
         if forks.delegate:
             return forks.delegate.call(self, "explain", data, k, adverse=adverse)
-        return explain(self.schema, self.scores, *to_inputs(data, self.schema), k, adverse=adverse)
+        return self.reasons(*to_inputs(data, self.schema), k, adverse=adverse)
+
+    def reasons(self, numeric: np.ndarray, categorical: np.ndarray, k: int, *, adverse: bool = False) -> pl.DataFrame:
+        """As `explain`, for the two arrays that `run` takes."""
+        from growboost.metrics.shapley.reasons import explain
+
+        encode = functools.partial(as_codes, schema=self.schema) if self._runner.takes_codes else np.asarray
+        return explain(
+            self.schema, self._scores, *self._checked(numeric, categorical), k, adverse=adverse, encode=encode
+        )
 
     def scores(self, numeric: np.ndarray, categorical: np.ndarray) -> np.ndarray:
         """Return (n_rows, n_scores) doubles: the probabilities, or else the predictions."""
-        self._check_shapes(numeric, categorical)
-        return self._runner.run(self.outputs[-1:], numeric, categorical)[0].astype(np.float64, copy=False)
+        return self._scores(*self._checked(numeric, categorical))
 
     def run(self, numeric: np.ndarray, categorical: np.ndarray) -> dict[str, np.ndarray]:
         """Return the graph's outputs by name, for (n_rows, n_numeric) numbers and (n_rows, n_categorical) texts."""
-        self._check_shapes(numeric, categorical)
-        results = self._runner.run(self.outputs, numeric, categorical)
+        results = self._runner.run(self.outputs, *self._checked(numeric, categorical))
         return {output.name: result for output, result in zip(self.outputs, results, strict=True)}
 
-    def _check_shapes(self, numeric: np.ndarray, categorical: np.ndarray) -> None:
+    def _scores(self, numeric: np.ndarray, categorical: np.ndarray) -> np.ndarray:
+        return self._runner.run(self.outputs[-1:], numeric, categorical)[0].astype(np.float64, copy=False)
+
+    def _checked(self, numeric: np.ndarray, categorical: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         shapes = (len(numeric), len(self.schema.numeric)), (len(numeric), len(self.schema.categorical))
         if (numeric.shape, categorical.shape) != shapes:
             raise InputError(
                 f"The numbers and texts have shapes {numeric.shape} and {categorical.shape}; "
                 f"pass arrays of shapes {shapes[0]} and {shapes[1]}."
             )
+        return numeric, categorical.astype(object, copy=False)  # A caller's whole numbers are categories, not codes.
 
     def _score(self, outputs: list[Output], data: Any) -> list[np.ndarray]:
         if forks.delegate:
             if inputs := _without_polars(data, self.schema):
                 return self._runner.run(outputs, *inputs)
             return forks.delegate.call(self, "_score", outputs, data)
-        if type(data) is dict or math.prod(getattr(data, "shape", ())) <= BLOCK_VALUES:
-            return self._runner.run(outputs, *to_inputs(data, self.schema))
-        blocks = [self._runner.run(outputs, *to_inputs(block, self.schema)) for block in _blocks(data, self.schema)]
+        shape = (1,) if type(data) is dict else getattr(data, "shape", None) or (1,)
+        coded = shape[0] >= CODED_ROWS and self._runner.takes_codes
+        if math.prod(shape) <= BLOCK_VALUES:
+            return self._runner.run(outputs, *to_inputs(data, self.schema, coded=coded))
+        inputs = (to_inputs(block, self.schema, coded=coded) for block in _blocks(data, self.schema))
+        blocks = [self._runner.run(outputs, *block) for block in inputs]
         return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
 
 

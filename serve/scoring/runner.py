@@ -11,9 +11,10 @@ import numpy as np
 import onnxruntime
 
 from growboost.models import InputError
+from growboost.models.graph.files import CODES_KEY
 from growboost.models.graph.metadata import METADATA_KEY, read_training
 from growboost.models.graph.tensors import Output, Tensor
-from growboost.serve.scoring.session import cuda_is_installed, open_on_cuda, summarise
+from growboost.serve.scoring.session import CPU, cuda_is_installed, open_on_cuda, open_session, summarise
 
 CPU_CHUNK_VALUES = 400_000  # Rows times the graph's width, so that a chunk's tensors stay in the cache.
 GPU_CHUNK_VALUES = 32_000_000
@@ -38,19 +39,27 @@ class Runner:
     ) -> None:
         self._content, self._cpu, self._inputs, self._threads, self._device = content, cpu, inputs, threads, device
         width = max(2 * member["channels"] + member.get("learners", 0) * member.get("units", 0) for member in members)
-        self.cpu_rows = 48 * min(max(CPU_CHUNK_VALUES // width // 48, 2), 16)
+        self.cpu_rows = 48 * min(max(CPU_CHUNK_VALUES // width // 48, 2), 32)
         self.gpu_rows = min(max(GPU_CHUNK_VALUES // width, 1024), 65_536)
 
         self.gpu = open_on_cuda(content) if device == "cuda" else None
         self.gpu_failure: str | None = None
         has_network = any(member["kind"] == "grownet" for member in members)  # Trees run on the CPU in any case.
         self._may_start_gpu = device == "auto" and has_network and cuda_is_installed()
+        self._codes_input = cpu.get_modelmeta().custom_metadata_map.get(CODES_KEY)
         self._large_batch_rows = self._checked_rows = 0
         self._lock = threading.Lock()
+
+    @property
+    def takes_codes(self) -> bool:
+        """Whether `run` takes the categories' int32 codes too, which spares it the cost of strings."""
+        return self._codes_input is not None and self.gpu is None and not self._may_start_gpu
 
     def run(self, outputs: list[Output], numeric: np.ndarray, categorical: np.ndarray) -> list[np.ndarray]:
         if not len(numeric):  # Sorting the quantiles of no rows kills the process in onnxruntime 1.28 and older.
             return [np.empty((0, output.width), output.dtype) for output in outputs]
+        if categorical.dtype == np.int32:
+            return self._run(self._cpu_for_codes, self.cpu_rows, self._threads, outputs, numeric, categorical)
         is_large = len(numeric) >= (1 if self._device == "cuda" else GPU_BATCH_ROWS)
         if is_large and (gpu := self._gpu_for(len(numeric))):
             try:
@@ -82,6 +91,15 @@ class Runner:
         return None
 
     @cached_property
+    def _cpu_for_codes(self) -> onnxruntime.InferenceSession:
+        # Its strings will have no rows while its numbers have some, so tensors declared alike cannot share memory.
+        return open_session(self._content + bytes.fromhex(str(self._codes_input)), [CPU], shares_memory=False)
+
+    @cached_property
+    def _codes_name(self) -> str:
+        return str(self._cpu_for_codes.get_overridable_initializers()[0].name)
+
+    @cached_property
     def _tolerance(self) -> np.ndarray:
         metadata = json.loads(self._cpu.get_modelmeta().custom_metadata_map[METADATA_KEY])
         return GPU_TOLERANCE * np.array(read_training(metadata).spread)
@@ -111,6 +129,8 @@ class Runner:
 
     def _feed(self, numeric: np.ndarray, categorical: np.ndarray) -> dict[str, np.ndarray]:
         feed = {}
+        if categorical.dtype == np.int32:
+            feed[self._codes_name], categorical = categorical.T, categorical[:0]
         for tensor in self._inputs:
             values = numeric if tensor.kind == "numeric" else categorical
             if len(tensor.columns) < values.shape[1]:

@@ -69,10 +69,11 @@ def summarise(failure: Exception | str) -> str:
     return (cause[0] if cause else line)[:300].strip()
 
 
-def open_session(content: bytes, providers: list[Any]) -> onnxruntime.InferenceSession:
+def open_session(content: bytes, providers: list[Any], *, shares_memory: bool = True) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # With no pool of its own a session is idle between calls. Threads come from running chunks side by side.
     options.intra_op_num_threads = 1
+    options.enable_mem_reuse = shares_memory
     options.log_severity_level = 4  # Every failure is raised, and nodes left on the CPU are no cause for a warning.
     session = onnxruntime.InferenceSession(content, options, providers, enable_fallback=False)
     session.disable_fallback()  # Older releases ignore the argument.

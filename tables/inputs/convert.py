@@ -10,11 +10,13 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from growboost.models import InputError, Schema
+from growboost.models import Column, InputError, Schema
+from growboost.models.derived import coded_levels
 from growboost.models.wording import listed
 from growboost.tables.columns.conform import NOUNS, doubles, flat, free_texts, stored_values
 from growboost.tables.columns.exposure import check_exposure
 from growboost.tables.core.cache import once_each
+from growboost.tables.core.missing import TRUTHS
 from growboost.tables.core.names import check_names, is_numbered, match_names, positional_names
 from growboost.tables.core.table import Chunk, Table, refusal
 from growboost.tables.inputs.plain_values import PLAIN_NUMBERS, NeedsFullParse, converter, is_stray_word, speller
@@ -33,15 +35,18 @@ from growboost.tables.readers.frames import (
 Inputs = tuple[np.ndarray, np.ndarray]
 
 FEW_ROWS = 32
+MANY_ROWS = 1000
 _NUMPY_TYPES = frozenset([pl.Float64(), pl.Float32(), pl.Int64(), pl.Int32(), pl.Int16(), pl.Int8()])
+_TRUTH_WORDS = pl.Enum(sorted({spelled for word in ("", *TRUTHS) for spelled in (word, word.upper(), word.title())}))
 
 
-def to_inputs(data: Any, schema: Schema) -> Inputs:
+def to_inputs(data: Any, schema: Schema, *, coded: bool = False) -> Inputs:
     """Return `numeric`, (n_rows, n_numeric) float64, and `categorical`, (n_rows, n_categorical) Python strings.
 
-    `numeric` may be in either memory order, and may be the caller's own array.
+    `numeric` may be in either memory order, and may be the caller's own array. With `coded`, for a model with no
+    text or list, `categorical` holds what `as_codes` would make of the strings, and no string is made for each row.
     """
-    reader = _reader_of(schema)
+    reader = _code_reader_of(schema) if coded else _reader_of(schema)
     if type(data) is dict and not has_columns(data):
         return reader.from_records([data])
     if isinstance(data, Chunk):
@@ -55,6 +60,11 @@ def to_inputs(data: Any, schema: Schema) -> Inputs:
     if isinstance(data, Mapping | Table | pl.LazyFrame) or is_arrow(data):
         return reader.from_chunk(as_table(data).read())
     return reader.from_matrix(as_matrix(data), schema)
+
+
+def as_codes(categorical: np.ndarray, schema: Schema) -> np.ndarray:
+    """Return each string's int32 place among its column's `coded_levels`, counted from 1, or 0 if it has none."""
+    return _code_reader_of(schema).from_strings(categorical)
 
 
 def conformed_inputs(features: pl.DataFrame, schema: Schema) -> Inputs:
@@ -74,6 +84,23 @@ def quick_inputs(records: Sequence[Mapping[Any, Any]], schema: Schema) -> Inputs
     return reader.from_rows(reader.rows_of(records))
 
 
+def _numbers(chunk: Chunk, values: pl.Series, column: Column) -> np.ndarray:
+    """As `doubles`. Truth values that are words come in a few spellings, so each of those is read once."""
+    if column.type == "boolean" and len(values) > MANY_ROWS and (places := _places(values, _TRUTH_WORDS)) is not None:
+        return doubles(chunk, _TRUTH_WORDS.categories, column).to_numpy().take(places)
+    return doubles(chunk, values, column).to_numpy()
+
+
+def _places(values: pl.Series, words: pl.Enum) -> np.ndarray | None:
+    """Return each string's place among `words`, where a null counts as "", or None if any value is not there."""
+    if values.dtype != pl.String:
+        return None
+    places = values.cast(words, strict=False).to_physical()
+    if places.null_count() > values.null_count():
+        return None
+    return (places.fill_null(words.categories.index_of("")) if places.has_nulls() else places).to_numpy()
+
+
 class _Reader:
     """One schema's columns, with what can be worked out before any data comes."""
 
@@ -86,6 +113,7 @@ class _Reader:
         self.converters = [converter(column) for column in schema.numeric]
         self.gaps = [(index, gap) for index, column in enumerate(schema.numeric) for gap in column.gap_numbers]
         self.only_numbers = all(column.type == "number" for column in schema.numeric)
+        self.is_all_numbers = self.only_numbers and not self.categorical
         self.positions = functools.lru_cache(maxsize=16)(self._positions)
         self.matrix_positions: dict[int, list[int]] = {}
 
@@ -102,7 +130,7 @@ class _Reader:
         for index, column in enumerate(self.numeric):
             values = stored[index]
             is_plain = column.type == "number" and values.dtype in _NUMPY_TYPES and not has_gaps
-            numeric[index] = (values if is_plain else doubles(chunk, values, column)).to_numpy()
+            numeric[index] = values.to_numpy() if is_plain else _numbers(chunk, values, column)
         numbers = self._checked(numeric.T, chunk.table.name, chunk.first_row)
         return numbers, self.texts(chunk, stored[len(self.numeric) :])
 
@@ -130,7 +158,9 @@ class _Reader:
     def from_pandas(self, frame: Any) -> Inputs:
         positions = self.positions(tuple(frame.columns.tolist()))
         if len(frame) <= FEW_ROWS:
-            rows = frame.to_numpy(object).tolist()
+            # Among columns of strings, `iloc` is three times as quick. Among numbers it would make whole ones doubles.
+            row = frame.iloc[0].to_numpy() if len(frame) == 1 and not self.is_all_numbers else None
+            rows = [row.tolist()] if row is not None and row.dtype == object else frame.to_numpy(object).tolist()
             if inputs := self.from_rows([[row[position] for position in positions] for row in rows]):
                 return inputs
         return self._from_columns([frame.iloc[:, position] for position in positions])
@@ -156,7 +186,7 @@ class _Reader:
         if width not in self.matrix_positions:
             self.matrix_positions[width] = self._matrix_positions(width, schema)
         positions = self.matrix_positions[width]
-        if self.only_numbers and not (self.categorical or self.gaps) and array.dtype.kind in "fiub":
+        if self.is_all_numbers and not self.gaps and array.dtype.kind in "fiub":
             chosen = array if positions == list(range(width)) else array[:, positions]
             return self._checked(np.ascontiguousarray(chosen, np.float64)), np.empty((len(array), 0), object)
         return self._from_columns([array[:, position] for position in positions])
@@ -195,7 +225,10 @@ class _Reader:
             return None
         for index, gap in self.gaps:
             numeric[numeric[:, index] == gap, index] = np.nan
-        return self._checked(numeric), np.array(texts, object).reshape(len(rows), len(self.levels))
+        return self._checked(numeric), self.from_strings(np.array(texts, object).reshape(len(rows), len(self.levels)))
+
+    def from_strings(self, categorical: np.ndarray) -> np.ndarray:
+        return categorical
 
     def _checked(self, numeric: np.ndarray, table: str = NAME, first_row: int = 1) -> np.ndarray:
         if self.exposure is not None:
@@ -210,4 +243,28 @@ class _Reader:
                     raise refusal(NAME, column.name, number, value, f"which is not {NOUNS[column.type]}; correct it")
 
 
-_reader_of = once_each(_Reader)
+class _CodeReader(_Reader):
+    """Gives each category's code in place of its string."""
+
+    def __init__(self, schema: Schema) -> None:
+        super().__init__(schema)
+        self.codes = [{text: code for code, text in enumerate(coded_levels(own), 1)} for own in schema.categorical]
+        self.words = [pl.Enum(list(known)) for known in self.codes]
+
+    def texts(self, chunk: Chunk, stored: list[pl.Series]) -> np.ndarray:
+        codes = np.empty((len(self.categorical), len(chunk)), np.int32)
+        for index, (values, line) in enumerate(zip(stored, codes, strict=True)):
+            if (places := _places(values, self.words[index])) is not None:
+                np.add(places, 1, out=line, dtype=np.int32, casting="unsafe")
+            else:
+                texts, indices = self.levels[index].encode(flat(chunk, values), chunk.table.options.gaps)
+                line[:] = np.take([self.codes[index].get(text, 0) for text in texts], indices.to_numpy())
+        return codes.T
+
+    def from_strings(self, categorical: np.ndarray) -> np.ndarray:
+        lines = zip(self.codes, categorical.T.tolist(), strict=True)
+        codes = np.array([[known.get(text, 0) for text in texts] for known, texts in lines], np.int32)
+        return codes.reshape(categorical.shape[::-1]).T
+
+
+_reader_of, _code_reader_of = once_each(_Reader), once_each(_CodeReader)

@@ -22,7 +22,8 @@ from growboost.tables.parsing.dates import EIGHT_DIGITS, ISO, are_seconds
 from growboost.tables.parsing.texts import PRINTED_LIST
 from growboost.tables.parsing.zones import is_known_clock
 
-PLAIN_NUMBERS = frozenset([float, int, bool, type(None), np.float64, np.float32, np.int64, np.int32, np.bool_])
+_NUMPY_NUMBERS = (np.dtype(code).type for code in "?fd" + np.typecodes["AllInteger"])
+PLAIN_NUMBERS = frozenset([float, int, bool, type(None), *_NUMPY_NUMBERS])
 _PLAIN_TEXT = re.compile(rf"(?!{LIKE_THOUSANDS.pattern}$)-?[0-9]+(?:\.[0-9]+)?")
 _WORD = re.compile(r"(?i)(?!inf)[a-z][a-z ]*")
 _KNOWN_WORDS = GAPS.union(TRUTHS)

@@ -1,5 +1,6 @@
 """Predictor against the NumPy reference, for each kind of data and each export layout."""
 
+import dataclasses
 import pickle
 import threading
 import tracemalloc
@@ -12,8 +13,12 @@ import pytest
 from factories import frame_inputs, make_frame, make_inputs, make_model, reference_scores
 
 from growboost.export import export_onnx, graph_bytes
+from growboost.export.check import checked_graph
 from growboost.models import InputError, save_model
+from growboost.models.graph.decision import Decision
+from growboost.models.graph.tensors import Layout
 from growboost.serve import Predictor
+from growboost.tables import to_inputs
 
 FORMS = {
     "polars": lambda frame: frame,
@@ -50,6 +55,45 @@ def test_a_row_scores_the_same_alone_and_no_rows_give_no_scores(model, predictor
     np.testing.assert_allclose(alone[0], predictor.predict_proba(frame)[777], atol=1e-6)
     assert predictor.predict(frame.clear()).shape == (0,)
     assert predictor.predict_proba(frame.clear()).shape == (0, 3)
+
+
+def odd_categories(schema, n_rows):
+    """Known, unknown, padded and missing texts in one column; only known ones and gaps in the other."""
+    frame = make_frame(schema, n_rows, odd=0.1)
+    padded = pl.when(pl.int_range(n_rows) % 7 == 0).then(" " + pl.col("c0")).otherwise("c0")
+    return frame.with_columns(c0=padded, c1=pl.col("c1").replace("never seen", None))
+
+
+@pytest.mark.parametrize("inputs", ["packed", "named"])
+@pytest.mark.parametrize("dtype", [pl.String, pl.Categorical])
+def test_a_large_batch_goes_by_codes_and_scores_as_its_strings_do(inputs, dtype):
+    # As many numbers as texts, so that the tensors of no rows are declared just like others.
+    model = make_model("binary", members=("grownet", "rgf"), n_numeric=2, n_categorical=2)
+    predictor = Predictor(checked_graph(model, Layout(inputs), Decision()), device="cpu")
+    frame = odd_categories(model.schema, 4000).cast({"c0": dtype, "c1": dtype})
+    by_strings = predictor.run(*to_inputs(frame, model.schema))["probabilities"]
+    np.testing.assert_array_equal(predictor.predict_proba(frame), by_strings)
+    np.testing.assert_array_equal(predictor.predict_proba(frame.to_pandas()), by_strings)
+
+
+def test_the_file_itself_takes_only_raw_rows(model):
+    assert [value.name for value in onnx.load_from_string(graph_bytes(model)).graph.input] == ["numeric", "categorical"]
+
+
+def test_a_graph_that_knows_more_levels_than_its_schema_keeps_to_strings():
+    model = make_model()
+    fewer = tuple(dataclasses.replace(column, levels=column.levels[:2]) for column in model.schema.categorical)
+    frame = make_frame(model.schema, 2000)
+    content = graph_bytes(dataclasses.replace(model, schema=dataclasses.replace(model.schema, categorical=fewer)))
+    expected = reference_scores(model, *frame_inputs(frame, model.schema))[:, 0]
+    np.testing.assert_allclose(Predictor(content, device="cpu").predict(frame), expected, atol=1e-5)
+
+
+def test_whole_numbers_given_to_run_are_categories_and_not_codes():
+    model = make_model(n_categorical=1)
+    predictor, numeric = Predictor(graph_bytes(model), device="cpu"), np.zeros((1, 3))
+    unknown = predictor.scores(numeric, np.array([["never seen"]]))
+    assert predictor.scores(numeric, np.array([[1]], np.int32)) == unknown
 
 
 def test_several_outputs_come_as_columns():

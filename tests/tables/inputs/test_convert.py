@@ -1,5 +1,6 @@
 """Every kind of data gives the graph the inputs that `conform` gives the trainer."""
 
+import dataclasses
 import datetime
 import decimal
 import gc
@@ -59,6 +60,31 @@ def test_every_container_gives_the_same_inputs_at_any_length(container):
         assert_inputs(to_inputs(data, SCHEMA), expected, SCHEMA)
         if rows and container != "chunk":
             assert_inputs(to_inputs(as_table(data).read(), SCHEMA), expected, SCHEMA)
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize("n_repeats", [1, 300])
+def test_codes_are_places_among_the_levels(container, n_repeats):
+    schema = dataclasses.replace(SCHEMA, categorical=(Column("city", "category", levels=("Bern", "Zürich")),))
+    for cities, expected in [
+        (["Zürich", None, "Bern", ""], [2, 3, 1, 3]),
+        ([" Bern", "Oslo", None, "Bern"], [1, 0, 3, 1]),
+    ]:
+        frame = pl.concat([FRAME.with_columns(city=pl.Series(cities))] * n_repeats)
+        assert to_inputs(CONTAINERS[container](frame), schema, coded=True)[1].T.tolist() == [expected * n_repeats]
+
+
+@pytest.mark.parametrize(("last", "value"), [("TRUE", 1), (" no", 0), ("n/a", np.nan), ("1", 1)])
+def test_many_truth_words_read_as_few_do(last, value):
+    words = pl.DataFrame({"active": ["Yes", "no", None, "", "F"] * 300 + [last]})
+    numeric, _ = to_inputs(words, Schema("regression", ("y",), (Column("active", "boolean"),), ()))
+    np.testing.assert_array_equal(numeric[:, 0], [1, 0, np.nan, np.nan, 0] * 300 + [value])
+
+
+def test_one_pandas_row_keeps_a_long_whole_number_beside_a_double():
+    schema = Schema("regression", ("y",), (Column("x", "number"),), (Column("id", "category", levels=("7",)),))
+    for others in ({}, {"name": ["a"], "small": np.int8([1])}):
+        assert to_inputs(pd.DataFrame({"x": [0.5], "id": [2**60 + 1]} | others), schema)[1].item() == str(2**60 + 1)
 
 
 GAPS = st.sampled_from([None, math.nan, "", "NA", pd.NA, pd.NaT])
