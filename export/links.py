@@ -33,13 +33,16 @@ def add_link(graph: Builder, name: str, raw: Value, n_raw: int, dtype: DTypeLike
 
 def add_floor(graph: Builder, value: Value, floor: np.ndarray) -> Value:
     """Return the larger of the doubles `value` and `floor`, with no node where that changes nothing."""
-    return graph.op("Max", value, floor) if np.isfinite(floor).any() else value
+    return graph.op("Max", value, floor.squeeze()) if np.isfinite(floor).any() else value
 
 
 def add_affine(graph: Builder, value: Value, scale: ArrayLike, shift: ArrayLike, dtype: DTypeLike) -> Value:
-    """Return `value * scale + shift`, with no node for a step that changes nothing."""
+    """Return `value * scale + shift`, with no node for a step that changes nothing.
+
+    A lone number becomes a scalar, which onnxruntime spreads over the rows several times as fast as a vector of one.
+    """
     if np.any(np.not_equal(scale, 1)):
-        value = graph.op("Mul", value, graph.constant(scale, dtype))
+        value = graph.op("Mul", value, graph.constant(np.squeeze(scale), dtype))
     if np.any(shift):
-        value = graph.op("Add", value, graph.constant(shift, dtype))
+        value = graph.op("Add", value, graph.constant(np.squeeze(shift), dtype))
     return value
