@@ -1,7 +1,7 @@
 """Fixtures that every folder of tests shares."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pytest
 from hypothesis import settings
@@ -18,6 +18,15 @@ class Outcome:
     status: int
     out: str
     err: str
+
+
+@pytest.fixture
+def brief_students(monkeypatch):
+    """The default model with a fraction of its student's work."""
+    from growboost.train.teaching import student
+
+    for name in ("SMALL", "LARGE"):
+        monkeypatch.setattr(student, name, replace(getattr(student, name), n_stages=4, rows=(8_000, 8_000)))
 
 
 @pytest.fixture

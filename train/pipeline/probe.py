@@ -10,9 +10,9 @@ from growboost.models import Bag, Column, Forest, Member, Number, Probe, Schema,
 from growboost.models.text import ITEM_SEPARATOR, PADDING
 from growboost.train.ensemble.scoring import score
 from growboost.train.features.text.vocabulary import spell_term
+from growboost.train.teaching.neighbours import UNSEEN
 
 N_ROWS = 128
-UNSEEN = "\N{INVERTED QUESTION MARK}unseen?"
 
 
 def make_probe(schema: Schema, members: tuple[Member, ...]) -> Probe:

@@ -30,13 +30,14 @@ def fit_auto(settings: AutoSettings, problem: Problem, run: Run) -> Fit:
     if not is_chosen and not (settings.cross_validates(len(rows), schema) and _can_fold(problem)):
         return fit_part(settings.grownet(), problem, run)
 
-    kinds, splits = settings.teacher_kinds(schema, len(rows)), _splits(settings, problem, run)
+    kinds, splits = settings.teacher_kinds(schema, rows), _splits(settings, problem, run)
     share = 1.0 if problem.is_trial else TEACHERS_SHARE[settings.preset]
     teachers = Teachers(kinds, Parts(run.within(share), LABEL, len(kinds) * len(splits), 0.0, share))
     held_out = (problem.is_trial and problem.valid) or rows
     teachers.fit_round(splits[:1])
     if not is_chosen and len(splits) > 1:
-        teachers.keep(promising_kinds(teachers.fitted, len(kinds), held_out, schema))
+        is_best, every = settings.preset == "best", list(range(len(kinds)))
+        teachers.keep(every if is_best else promising_kinds(teachers.fitted, len(kinds), held_out, schema))
     n_folds = settings.count_folds(len(rows))
     for start in range(0, len(splits), n_folds):
         teachers.fit_round(splits[max(start, 1) : start + n_folds])

@@ -11,7 +11,8 @@ from growboost.train.core.problem import Rows
 from growboost.train.teaching.teachers import Teacher
 
 N_PICKS = 20
-FEWEST_SCREENING_ROWS = 1_000
+FEWEST_SCREENING_ROWS = 1_000  # A smaller fold cannot rule a kind out.
+LEAST_WEIGHT = 0.1
 PRIOR_PICKS = 2  # Each of the first two kinds starts with this many, so that a small table cannot overfit the mix.
 
 
@@ -59,22 +60,20 @@ def choose_mix(teachers: Sequence[Teacher], n_kinds: int, rows: Rows, schema: Sc
     picks[kinds[:2]] = PRIOR_PICKS
     for _ in range(N_PICKS if len(kinds) > 1 else 0):
         picks += min(one[kinds], key=lambda pick: outcomes.error(mixed(picks + pick)))
-    error = (
-        outcomes.error(mixed(picks))
-        if schema.classes
-        else float(np.sqrt(np.mean(np.square(mixed(picks) - outcomes.y))))
-    )
+    error = outcomes.error(mixed(picks)) if schema.classes else _distance(mixed(picks), outcomes)
     shares = picks[:, None, None] * is_held
     with np.errstate(invalid="ignore"):
         return Mix(picks / picks.sum(), (shares * scores).sum(axis=0) / shares.sum(axis=0), error)
 
 
 def promising_kinds(teachers: Sequence[Teacher], n_kinds: int, rows: Rows, schema: Schema) -> list[int]:
-    """Return the kinds that are worth more folds, given one. Only the second, the forest, can be ruled out."""
-    if len(teachers[0].position) < FEWEST_SCREENING_ROWS:
-        return list(range(n_kinds))
-    weights = choose_mix(teachers, n_kinds, rows, schema).weights
-    return [kind for kind in range(n_kinds) if kind != 1 or weights[kind] > PRIOR_PICKS / N_PICKS]
+    """Return the kinds that are worth more folds, given one fold: the first, and the best partner for it, if any."""
+    first, *others = teachers
+    mixes = {other.kind: choose_mix([first, other], n_kinds, rows, schema) for other in others}
+    best = min(mixes, key=lambda kind: mixes[kind].error, default=None)
+    if best is None or (len(first.position) >= FEWEST_SCREENING_ROWS and mixes[best].weights[best] < LEAST_WEIGHT):
+        return [first.kind]
+    return [first.kind, best]
 
 
 def mixed_members(teachers: Sequence[Teacher], weights: Sequence[float]) -> tuple[Member, ...]:
@@ -87,3 +86,7 @@ def mixed_members(teachers: Sequence[Teacher], weights: Sequence[float]) -> tupl
         for member in teacher.members
         if shares[teacher.kind]
     )
+
+
+def _distance(scores: np.ndarray, outcomes: Outcomes) -> float:
+    return float(np.sqrt(np.average(np.square(scores - outcomes.y).mean(axis=1), weights=outcomes.weight)))

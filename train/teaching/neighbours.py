@@ -11,7 +11,7 @@ MOST_SWAPPED = 0.3  # A neighbour takes up to this share of its cells from anoth
 RANK_NOISE = 0.1  # Its numbers move in rank by about this share of the rows, times that share.
 FEWEST_MOVED_VALUES = 20
 BLANKED_ROWS = 0.05  # In this share of the neighbours one cell is a gap or an unseen category.
-UNSEEN = "\0"
+UNSEEN = "\N{INVERTED QUESTION MARK}unseen?"
 
 
 def make_neighbours(problem: Problem, base: np.ndarray, rng: np.random.Generator) -> pl.DataFrame:

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from growboost.models import Schema
 from growboost.train.core.constraints import POWERS
+from growboost.train.core.problem import Rows
 from growboost.train.core.settings import Fit, Range, Settings, option, option_of
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.grownet.config.settings import GrowNetSettings
@@ -72,15 +73,20 @@ class AutoSettings(Settings):
         shared = {field.name for field in fields(GrowNetSettings)} & {field.name for field in fields(AutoSettings)}
         return GrowNetSettings(**{name: getattr(self, name) for name in shared})
 
-    def teacher_kinds(self, schema: Schema, n_rows: int) -> list[Settings]:
+    def teacher_kinds(self, schema: Schema, rows: Rows) -> list[Settings]:
         """The most useful come first."""
         network = replace(self.grownet(), preset="default")
-        is_costly = n_rows * len(schema.classes) > MAX_FOREST_CELLS and schema.task == "multiclass"
+        is_costly = len(rows) * len(schema.classes) > MAX_FOREST_CELLS and schema.task == "multiclass"
         forest = RGFSettings(
             preset="fast" if is_costly else "default", n_jobs=1, loss=self.loss if self.loss in POWERS else "auto"
         )
         kinds: list[Settings] = [network, forest]
+        # Effects on an amount often multiply, which a log link learns more easily.
+        is_amount = schema.task == "regression" and not schema.tweedie_power and rows.y.min() >= 0
+        if is_amount := is_amount and self.loss in ("auto", "squared_error") and not schema.quantiles:
+            kinds.append(replace(forest, loss="poisson"))
         if self.preset == "best":
+            kinds += [replace(network, loss="poisson")] if is_amount else []
             kinds += [
                 replace(network, max_learners=3, n_layers=2),
                 replace(forest, search="greedy", algorithm="RGF_Sib"),
@@ -100,5 +106,5 @@ class ChosenSettings(AutoSettings):
     weights: tuple[float, ...] = ()
     error: float = 0.0
 
-    def teacher_kinds(self, schema: Schema, n_rows: int) -> list[Settings]:
+    def teacher_kinds(self, schema: Schema, rows: Rows) -> list[Settings]:
         return list(self.kinds)
