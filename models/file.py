@@ -16,7 +16,7 @@ from growboost.models.model import Model
 from growboost.models.output import atomic_output
 from growboost.models.records import flatten, restore
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _IN_MEMORY = "<pickled model>"
 
 

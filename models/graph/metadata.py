@@ -8,7 +8,7 @@ from growboost.models import Column, Member, Model, Network, Schema, Training
 from growboost.models.graph.decision import Decision
 from growboost.models.graph.tensors import Layout
 
-METADATA_VERSION = 1
+METADATA_VERSION = 2
 METADATA_KEY = "growboost"
 # Of `Schema`. Metadata of version 1 lacks them, and means their defaults.
 _LATER_FIELDS = ("entity", "positive", "exposure", "tweedie_power", "monotone")
