@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 DATA ?= ../shared/data
+PARTS ?= all
 BIN := $(VENV)/bin
 PACKAGES := cli export metrics models report serve tables train
 
@@ -37,9 +38,15 @@ lint: $(INSTALLED)
 docs: $(INSTALLED)
 	$(BIN)/python docs/parameters.py
 
-bench: $(INSTALLED)
+# PARTS names sections of docs/speed.md, as benchmarks/speed.py lists them.
+bench: $(INSTALLED) $(VENV)/baseline
 	$(BIN)/pip install --quiet --editable '.[bench]' --config-settings editable_mode=strict
-	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/speed.py --data $(DATA) --baseline $(VENV)/baseline --only $(PARTS)
+
+# The first release, which start-up and small fits are timed against.
+$(VENV)/baseline: | $(INSTALLED)
+	git archive --prefix=baseline/growboost/ -o $@.tar 49a2ad4
+	tar -x -C $(VENV) -f $@.tar
 
 # Needs an NVIDIA GPU, and an environment of its own: CUDA builds of torch, onnxruntime and XGBoost replace the CPU ones.
 # XGBoost comes without its dependencies, since its NCCL would overwrite torch's.

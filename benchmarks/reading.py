@@ -1,13 +1,13 @@
 """Reading clean files beside polars alone, converting rows to a graph's inputs, and memory while streaming.
 
-python benchmarks/reading.py [--only speed|shapes|inputs|memory]
+python benchmarks/reading.py [--only csv|speed|shapes|inputs|memory]
 """
 
 import functools
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -56,6 +56,17 @@ def beside(read_alone: Callable[[Path], pl.DataFrame], path: Path, schema: Schem
     jobs = (lambda: read_alone(path), lambda: read_whole(path), lambda: read_in_chunks(path, schema))
     alone, training, scoring = (suite.median_seconds(job, budget=1) for job in jobs)
     return [alone, training / alone, scoring / alone]
+
+
+def csv_rows(tables: Iterable[suite.SuiteTable], folder: Path) -> Iterator[list[Any]]:
+    """Our reading also decides each column's type, checks every value, and gathers a model's ranges and categories."""
+    for table in tables:
+        frame, path = table.frame("train"), folder / "table.csv"
+        frame.write_csv(path)
+        has_dates = any(dtype.is_temporal() for dtype in frame.dtypes)
+        jobs = (functools.partial(pl.read_csv, try_parse_dates=has_dates), read_whole)
+        alone, ours = (suite.median_seconds(functools.partial(job, path), budget=0.3) for job in jobs)
+        yield [table.name, path.stat().st_size / 1e6, 1e3 * alone, 1e3 * ours, alone / ours]
 
 
 def speed_rows(tables: dict[str, suite.SuiteTable], folder: Path) -> Iterator[list[Any]]:
@@ -126,10 +137,14 @@ def memory_rows(folder: Path) -> Iterator[list[Any]]:
 
 def main() -> None:
     parser = suite.parser(__doc__)
-    parser.add_argument("--only", choices=["speed", "shapes", "inputs", "memory"])
+    parser.add_argument("--only", choices=["csv", "speed", "shapes", "inputs", "memory"])
+    parser.add_argument("--tables", nargs="+", default=TABLES, help="the tables of `csv`")
     arguments = parser.parse_args()
     tables = suite.load_tables(arguments.data)
     with tempfile.TemporaryDirectory() as folder:
+        if arguments.only in (None, "csv"):
+            rows = csv_rows([tables[name] for name in arguments.tables], Path(folder))
+            suite.print_table(["CSV of", "MB", "polars, ms", "Ours, ms", "Share of polars' speed"], rows)
         header = ["polars alone (s)", "read, infer, conform / polars", "stream, conform / polars"]
         if arguments.only in (None, "speed"):
             suite.print_table(["1M-row CSV of", *header], speed_rows(tables, Path(folder)))

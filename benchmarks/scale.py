@@ -1,7 +1,7 @@
 """How `growboost train` scales: with size and shape, under a cap on memory, and over two processes. Linux only.
 
-The made-up tables are Parquet parts of float32. They are fitted on one short, fixed schedule, so that only their
-size differs. The cap is RLIMIT_DATA, which counts all of the process's memory but files that it maps.
+The made-up tables are Parquet parts of float32. But for `default`, they are fitted on one short, fixed schedule, so
+that only their size differs. The cap is RLIMIT_DATA, which counts all of the process's memory but files that it maps.
 The check under a cap takes about five minutes and 4 GB of temporary disk.
 """
 
@@ -60,7 +60,7 @@ def write_parts(folder: Path, n_rows: int, n_columns: int) -> Path:
 
 
 def train_briefly(data: Path, *options: str, cap: int | None = None) -> Measured:
-    return train(data, "y", *options, *(f"--set={setting}" for setting in SHORT), cap=cap)
+    return train(data, "y", "--model=grownet", *options, *(f"--set={setting}" for setting in SHORT), cap=cap)
 
 
 def growth(folder: Path) -> None:
@@ -74,6 +74,15 @@ def growth(folder: Path) -> None:
         rows.append([f"{n_rows:,} x {n_columns}", seconds, seconds / base, size / MB, memory / MB, memory / size])
     print(f"\nBeyond start-up, which takes {start_up.seconds:.1f} s and {start_up.peak_bytes / MB:.0f} MB:")
     suite.print_table(["Table", "Seconds", "Time ratio", "MB as float32", "Peak MB", "Memory ratio"], rows)
+
+
+def default(folder: Path, n_rows: int) -> None:
+    """The default model at its own schedule, start-up included, on a tenth of `n_rows` and on all."""
+    train_briefly(write_parts(folder, 100, 30))  # Compiles, on a new machine.
+    runs = {count: train(write_parts(folder, count, 30), "y") for count in (n_rows // 10, n_rows)}
+    tenth = runs[n_rows // 10].seconds
+    rows = ([f"{count:,} x 30", run.seconds, run.seconds / tenth, run.peak_bytes / MB] for count, run in runs.items())
+    suite.print_table(["Table", "Seconds", "Time ratio", "Peak MB"], rows)
 
 
 def shapes(folder: Path) -> None:
@@ -140,21 +149,24 @@ def two_processes(folder: Path, table: suite.SuiteTable, n_seeds: int) -> None:
             address = ["--master-addr=127.0.0.1", f"--master-port={server.getsockname()[1]}"]
         torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", *address, "--no-python"]
         for count, launcher in ((1, []), (2, torchrun)):
-            run = train(folder / "train", table.target, f"--valid={folder}/valid", f"--seed={seed}", launcher=launcher)
+            options = ["--model=grownet", f"--valid={folder}/valid", f"--seed={seed}"]
+            run = train(folder / "train", table.target, *options, launcher=launcher)
             errors[count].append(table.error(test, table.scores(run.predictor, test.x)))
     one, two = (float(np.mean(found)) for found in errors.values())
-    print(f"\nTest error at the defaults, over {n_seeds} seed(s):")
+    print(f"\nGrowNet's test error, over {n_seeds} seed(s):")
     suite.print_table(["Table", "One process", "Two processes", "Ratio"], [[table.name, one, two, two / one]])
 
 
 def main() -> None:
     parser = suite.parser(__doc__)
-    parser.add_argument("--only", choices=["growth", "shapes", "cap", "processes"])
+    parser.add_argument("--only", choices=["growth", "default", "shapes", "cap", "processes"])
     parser.add_argument("--cap", type=int, default=1000, help="in MB, the process's own start-up included")
+    parser.add_argument("--rows", type=int, default=10_000_000, help="of the larger table of `default`")
     parser.add_argument("--seeds", type=int, default=3)
     arguments = parser.parse_args()
     checks = {
         "growth": growth,
+        "default": lambda folder: default(folder, arguments.rows),
         "shapes": shapes,
         "cap": lambda folder: capped(folder, int(arguments.cap * MB)),
         "processes": lambda folder: two_processes(

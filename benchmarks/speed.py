@@ -1,157 +1,130 @@
-"""Time every feature through Python and the command line, beside the fastest peer, and write docs/speed.md.
+"""Run the benchmarks of speed, and write each one's section of docs/speed.md. The page's other sections stay.
 
-The tables are made up, and no default was tuned on them. Each job runs in its own process with every core.
+With no part named, all run but the slow ones; `all` runs those too. Without the real tables, made-up ones stand in.
 """
 
-import argparse
 import json
 import os
 import platform
+import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
-from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 
-import matplotlib.pyplot as plt
 import speed_jobs
-from suite import GROWBOOST, PEERS, Finished, print_table, run_process
+import suite
 
-SIZES = {"small": (5_000, 10), "large": (100_000, 30)}
-FITS = [*(("GrowNet", task) for task in speed_jobs.TASKS), ("RGF", "regression"), ("RGF", "multiclass")]
-FITS += [("Blend", "regression")]
-QUICKEST_FIRST = ("lightgbm", "xgboost", "catboost")
+MADE_UP = {"made_up_4k": (4_000, 10), "made_up_25k": (25_000, 30)}
+INTRODUCTION = """\
+# Speed
 
-# What a peer's user would write in place of each command.
-PEER_PREDICT = """
-import pickle, sys, pandas
-model = pickle.load(open(sys.argv[1], "rb"))
-rows = pandas.read_csv(sys.argv[2], dtype={"shop": "category", "kind": "category"})
-pandas.Series(model.predict(rows.drop(columns="y"))).to_csv(sys.argv[3])
-"""
-PAGE = """\
-# Speed of every feature
-
-`make bench` writes this page. It ran on {machine}.
-The tables are made up: {sizes}, with two text columns, gaps, and a tenth of the rows each for validation and test.
-
-The peer is the quickest of LightGBM and XGBoost, stopped early, and default CatBoost, at that job and in the same run.
-Only the fast preset stands beside LightGBM at its own defaults, 100 trees, which is quicker and less accurate.
-A ratio is the peer's time over ours: above 1, growboost is faster. A fit's error is over that same peer's: below 1,
-growboost is more accurate. Python times leave imports out; command times are whole processes, start-up and reading
-included, on both sides. Memory is the process's peak. [Benchmarks](benchmarks.md) has the figures on real tables.
-
-![The peer's time over ours, for each job](speed.svg)
+`make bench` writes this page, and `make bench PARTS=NAME` one section of it. Each ratio comes from one run beside its
+peer, through the interface that users call. The baseline is the first release.
+[Benchmarks](benchmarks.md) has the figures on accuracy.
 """
 
 
 @dataclass(frozen=True)
-class Timing:
-    who: str
-    process: Finished
-    seconds: float
-    error: float | None = None
-    after: float = 0.0
+class Part:
+    """A section of the page. `options` names those of this script that `command` is given."""
 
-    def whole(self) -> "Timing":
-        """From the start of the process to the end of its job."""
-        return Timing(self.who, self.process, self.process.seconds - self.after)
+    title: str
+    about: str
+    command: str
+    options: tuple[str, ...] = ()
+    is_slow: bool = False
 
 
-def in_python(folder: Path, job: str, who: str, *arguments: str, timeout: float | None = None) -> Timing | None:
-    process = run_process([sys.executable, speed_jobs.__file__, folder, job, who, *arguments], timeout=timeout)
-    return process and Timing(who, process, **json.loads(process.output.splitlines()[-1]))
+PARTS = {
+    "scoring": Part(
+        "Scoring",
+        "On one thread. A ratio is the peer's time over ours.",
+        "scoring.py --only peers",
+        ("data", "tables"),
+    ),
+    "reasons": Part("Reasons", "Beside CatBoost's SHAP values.", "explain.py --only peers", ("data", "tables")),
+    "large": Part(
+        "Training from 20,000 rows",
+        "Beside default CatBoost's fit, at one seed. `train` is the whole command; `fit` leaves imports out.",
+        "training.py --only large",
+        ("data", "tables"),
+    ),
+    "small": Part(
+        "Training under 5,000 rows",
+        "The whole command, at one seed.",
+        "training.py --only small",
+        ("data", "tables", "baseline"),
+    ),
+    "start": Part("Start-up", "`train` of one stage on 60 rows.", "training.py --only start", ("baseline",)),
+    "compiling": Part(
+        "Compiling",
+        "It happens once on each machine. The default model compiles the forest's loops in a second process.",
+        "training.py --only compiling",
+        is_slow=True,
+    ),
+    "reading": Part(
+        "Reading a CSV",
+        "Ours also decides each column's type, checks every value, and gathers ranges and categories.",
+        "reading.py --only csv",
+        ("data", "tables"),
+    ),
+    "scale": Part(
+        "Ten million rows",
+        "The default `train` on made-up Parquet files, start-up included.",
+        "scale.py --only default",
+        is_slow=True,
+    ),
+    "features": Part("Every feature", "Beside its fastest peer.", "features.py", ("chart",), is_slow=True),
+}
 
 
-def as_command(who: str, *command: str | Path) -> Timing:
-    process = run_process(command)
-    return Timing(who, process, process.seconds)
+def write_made_up(folder: Path) -> None:
+    """Write a folder of tables as `suite` reads it."""
+    for name, shape in MADE_UP.items():
+        speed_jobs.made_up("regression", *shape).write_parquet(folder / f"{name}.parquet")
+    entry = {"task": "regression", "target": "y", "group": None}
+    entries = [entry | {"name": name, "rows": n_rows} for name, (n_rows, _) in MADE_UP.items()]
+    (folder / "manifest.json").write_text(json.dumps(entries))
+    (folder / "peers.json").write_text(json.dumps({name: {} for name in MADE_UP}))
 
 
-def quickest_fit(folder: Path, task: str) -> Timing:
-    """Scoring needs every peer's regression model. In the other tasks, a peer that has lost is stopped."""
-    timings: list[Timing] = []
-    for peer in QUICKEST_FIRST:
-        limit = None if task == "regression" else min((timing.whole().seconds for timing in timings), default=None)
-        timings += filter(None, [in_python(folder, "fit", peer, task, timeout=limit)])
-    return min(timings, key=lambda timing: timing.seconds)
+def measure(name: str, options: dict[str, list]) -> str:
+    """Return the part's section, without its title."""
+    part = PARTS[name]
+    script, *arguments = part.command.split()
+    arguments += [word for option in part.options if options[option] for word in (f"--{option}", *options[option])]
+    command = [sys.executable, Path(__file__).with_name(script), *arguments]
+    figures = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+    machine = f"{os.cpu_count()} {platform.machine()} cores with Python {platform.python_version()}"
+    return f"\n{part.about}\nPart `{name}`, on {machine}.\n\n{figures}\n"
 
 
-def comparisons(folder: Path) -> Iterator[tuple[str, Timing, Timing]]:
-    def quickest(job: str, *arguments: str) -> Timing:
-        return min((in_python(folder, job, peer, *arguments) for peer in PEERS), key=lambda timing: timing.seconds)
-
-    yield "Read a CSV", in_python(folder, "read", "ours"), in_python(folder, "read", "polars")
-    yield "Encode", in_python(folder, "encode", "ours"), in_python(folder, "encode", "lightgbm")
-    peers = {task: quickest_fit(folder, task) for task in speed_jobs.TASKS}
-    for kind, task in FITS:
-        yield f"Fit {kind}, {task}", in_python(folder, "fit", kind, task), peers[task]
-        train = [*GROWBOOST, "train", folder / f"{task}-train.csv", "--valid", folder / f"{task}-valid.csv"]
-        train += ["--target=y", f"--task={task}", f"--model={kind.lower()}", "-o", folder / f"{kind}-{task}.growboost"]
-        train += ["--group=query"] * (task == "ranking")
-        yield f"`train` {kind}, {task}", as_command("ours", *train), peers[task].whole()
-    quick = (in_python(folder, "fit", who, "regression", "fast") for who in ("GrowNet", "lightgbm"))
-    yield "Fit fast GrowNet, regression", *quick
-
-    saving, scoring = quickest("export"), {rows: quickest("score", rows) for rows in ("one", "all")}
-    for kind in ("GrowNet", "RGF"):
-        yield f"Export {kind}", in_python(folder, "export", kind), saving
-        for rows, name in (("one", "one row"), ("all", "all rows")):
-            yield f"Score {name}, {kind}", in_python(folder, "score", kind, rows), scoring[rows]
-    model, graph, data = folder / "GrowNet-regression.growboost", folder / "model.onnx", folder / "regression-train.csv"
-    yield "`export`", as_command("ours", *GROWBOOST, "export", model, "-o", graph), saving.whole()
-    scripts = (
-        as_command(peer, sys.executable, "-c", PEER_PREDICT, folder / f"{peer}-regression.pickle", data, folder / "out")
-        for peer in PEERS
-    )
-    script = min(scripts, key=lambda timing: timing.seconds)
-    yield "`predict`", as_command("ours", *GROWBOOST, "predict", graph, data, "-o", folder / "out.csv"), script
-    yield "`evaluate`", as_command("ours", *GROWBOOST, "evaluate", graph, data), script
-    imports = (as_command(peer, sys.executable, "-c", f"import {peer}") for peer in PEERS)
-    yield "Start-up: `--help`", as_command("ours", *GROWBOOST, "--help"), min(imports, key=lambda peer: peer.seconds)
-
-
-def cells(job: str, ours: Timing, peer: Timing) -> list:
-    error = ours.error / peer.error if ours.error else ""
-    memory = [round(timing.process.peak_bytes / 1e6) for timing in (ours, peer)]
-    return [job, ours.seconds, peer.who, peer.seconds / ours.seconds, error, *memory]
-
-
-def plot(results: dict[str, list[list]], path: Path) -> None:
-    plt.rcParams["svg.fonttype"] = "none"
-    figure, axes = plt.subplots(figsize=(7, 7.5), layout="constrained")
-    for (size, rows), marker in zip(results.items(), "os", strict=False):
-        axes.plot([row[3] for row in rows], [row[0].replace("`", "") for row in rows], marker, label=f"{size} table")
-    axes.axvline(1, color="black", linewidth=0.8)
-    axes.set(xscale="log", xlabel="The fastest peer's time over ours (right of the line, growboost is faster)")
-    axes.invert_yaxis()
-    axes.grid(alpha=0.3)
-    axes.legend()
-    figure.savefig(path, metadata={"Date": None})
+def write_section(page: Path, title: str, text: str) -> None:
+    old = page.read_text().split("\n## ")[1:] if page.exists() else []
+    sections = dict(section.split("\n", 1) for section in old) | {title: text}
+    titles = [part.title for part in PARTS.values() if part.title in sections]
+    page.write_text(INTRODUCTION + "".join(f"\n## {title}\n{sections[title]}" for title in titles))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = suite.parser(__doc__)
+    quick = [name for name, part in PARTS.items() if not part.is_slow]
+    parser.add_argument("--only", nargs="+", choices=[*PARTS, "all"], default=quick)
+    parser.add_argument("--tables", nargs="+", help="only these tables")
+    parser.add_argument("--baseline", type=Path, help="a folder that holds the first release's package, `growboost`")
     parser.add_argument("--page", type=Path, default=Path(__file__).parents[1] / "docs" / "speed.md")
-    parser.add_argument("--sizes", nargs="+", choices=SIZES, default=list(SIZES))
     arguments = parser.parse_args()
-    header = ["Job", "Ours, s", "Peer", "Speed ratio", "Error ratio", "Our MB", "Peer's MB"]
-    results: dict[str, list[list]] = {}
-    for size in arguments.sizes:
-        with tempfile.TemporaryDirectory() as folder:
-            speed_jobs.write_tables(Path(folder), *SIZES[size])
-            rows = results[size] = []
-            print_table(header, (rows.append(cells(*pair)) or rows[-1] for pair in comparisons(Path(folder))))
-
-    sizes = " and ".join("{:,} rows of {} numbers".format(*SIZES[size]) for size in results)
-    machine = f"{os.cpu_count()} {platform.machine()} cores with Python {platform.python_version()}"
-    plot(results, arguments.page.with_suffix(".svg"))
-    with arguments.page.open("w") as page, redirect_stdout(page):
-        print(PAGE.format(machine=machine, sizes=sizes), end="")
-        for size, rows in results.items():
-            print(f"\n## The {size} table")
-            print_table(header, rows)
+    options = {"data": [arguments.data], "tables": arguments.tables, "chart": [arguments.page.with_suffix(".svg")]}
+    options["baseline"] = [arguments.baseline] if arguments.baseline else []
+    with tempfile.TemporaryDirectory() as folder:
+        if not arguments.data.exists():
+            write_made_up(Path(folder))
+            options |= {"data": [folder], "tables": arguments.tables or list(MADE_UP)}
+        for name in PARTS if "all" in arguments.only else arguments.only:
+            text, seconds = suite.timed(lambda name=name: measure(name, options))
+            write_section(arguments.page, PARTS[name].title, text)
+            print(f"## {PARTS[name].title} ({seconds:.0f} s)\n{text}", flush=True)
 
 
 if __name__ == "__main__":

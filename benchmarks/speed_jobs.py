@@ -1,4 +1,4 @@
-"""One timed job of `speed.py`, in a process of its own: `speed_jobs.py FOLDER JOB ARGUMENT...`.
+"""One timed job of `features.py`, in a process of its own: `speed_jobs.py FOLDER JOB ARGUMENT...`.
 
 It prints its seconds and, for a fit, its test error. FOLDER holds the tables, and the models that earlier jobs saved.
 """
@@ -18,8 +18,8 @@ LIGHTGBM_DEFAULTS = {"n_estimators": 100, "learning_rate": 0.1, "num_leaves": 31
 LIGHTGBM_DEFAULTS |= {"colsample_bytree": 1, "subsample": 1}
 
 
-def write_tables(folder: Path, n_rows: int, n_numbers: int) -> None:
-    """Write a made-up table for each task, as CSV and in the suite's form: steps, products, categories and gaps."""
+def made_up(task: str, n_rows: int, n_numbers: int) -> pl.DataFrame:
+    """A table in the suite's form, with steps, products, categories and gaps. Its target is `y`."""
     rng = np.random.default_rng(n_rows)
     x, shop, kind = rng.normal(size=(n_numbers, n_rows)), rng.zipf(1.3, n_rows) % 200, rng.integers(0, 5, n_rows)
     signal = np.sin(2 * x[0]) + x[1] * x[2] + (x[3] > 0.5) * x[4] + np.abs(x[5:10]).sum(0) / 2 + (kind == 2) * x[0]
@@ -30,9 +30,13 @@ def write_tables(folder: Path, n_rows: int, n_numbers: int) -> None:
     table = table.with_columns(shop=pl.format("shop {}", pl.Series(shop)), kind=pl.format("kind {}", pl.Series(kind)))
     table = table.with_columns(split=np.array(["valid", "test", *["train"] * 8])[query % 10])
     cuts = {"binary": [0.7], "multiclass": [0.2, 0.4, 0.6, 0.8], "ranking": [0.6, 0.85, 0.95]}
+    y = np.digitize(signal, np.quantile(signal, cuts[task])) if task in cuts else signal
+    return table.with_columns(y=y, **{"query": query} if task == "ranking" else {})
+
+
+def write_tables(folder: Path, n_rows: int, n_numbers: int) -> None:
     for task in TASKS:
-        y = np.digitize(signal, np.quantile(signal, cuts[task])) if task in cuts else signal
-        table.with_columns(y=y, **{"query": query} if task == "ranking" else {}).write_parquet(folder / task)
+        made_up(task, n_rows, n_numbers).write_parquet(folder / task)
         for split in ("train", "valid"):
             open_table(folder, task).frame(split).write_csv(folder / f"{task}-{split}.csv")
 
