@@ -41,9 +41,11 @@ PARTS = {
         "Scoring",
         "On one thread. A ratio is the peer's time over ours.",
         "scoring.py --only peers",
-        ("data", "tables"),
+        ("data", "tables", "cache"),
     ),
-    "reasons": Part("Reasons", "Beside CatBoost's SHAP values.", "explain.py --only peers", ("data", "tables")),
+    "reasons": Part(
+        "Reasons", "Beside CatBoost's SHAP values.", "scoring.py --only reasons", ("data", "tables", "cache")
+    ),
     "large": Part(
         "Training from 20,000 rows",
         "Beside default CatBoost's fit, at one seed. `train` is the whole command; `fit` leaves imports out.",
@@ -113,11 +115,13 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=[*PARTS, "all"], default=quick)
     parser.add_argument("--tables", nargs="+", help="only these tables")
     parser.add_argument("--baseline", type=Path, help="a folder that holds the first release's package, `growboost`")
+    parser.add_argument("--cache", type=Path, help="a folder that keeps the scoring parts' fitted models between runs")
     parser.add_argument("--page", type=Path, default=Path(__file__).parents[1] / "docs" / "speed.md")
     arguments = parser.parse_args()
     options = {"data": [arguments.data], "tables": arguments.tables, "chart": [arguments.page.with_suffix(".svg")]}
     options["baseline"] = [arguments.baseline] if arguments.baseline else []
     with tempfile.TemporaryDirectory() as folder:
+        options["cache"] = [arguments.cache or Path(folder, "cache")]
         if not arguments.data.exists():
             write_made_up(Path(folder))
             options |= {"data": [folder], "tables": arguments.tables or list(MADE_UP)}
