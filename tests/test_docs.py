@@ -3,9 +3,13 @@
 import os
 import re
 import runpy
+import shlex
 import shutil
+import signal
+import socket
 import subprocess
 import sysconfig
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +20,9 @@ from growboost.cli.main import main
 
 DOCS = Path(__file__).parent.parent / "docs"
 EXAMPLE = re.compile(r"^```(python|sh)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-PAGES = {path.name: EXAMPLE.findall(path.read_text(encoding="utf-8")) for path in sorted(DOCS.glob("*.md"))}
+TEXTS = {str(path.relative_to(DOCS)): path.read_text(encoding="utf-8") for path in sorted(DOCS.rglob("*.md"))}
+PAGES = {page: EXAMPLE.findall(text) for page, text in TEXTS.items()}
+PLAIN_COMMANDS = re.compile(r"(growboost (?:[\w ./=,-]|'[^'\n]*'|\\\n)+\n)+")
 
 
 def customers(n_rows, seed):
@@ -41,16 +47,46 @@ def readers_folder(tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", [name for name, examples in PAGES.items() if examples])
-def test_examples_run(page, readers_folder, tmp_path, monkeypatch):
+def test_examples_run(page, readers_folder, tmp_path, monkeypatch, cli):
     monkeypatch.chdir(shutil.copytree(readers_folder, tmp_path / "reader"))
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
+    Path("examples").symlink_to(DOCS.parent / "examples")
     names = {"__name__": "__main__"}
     for language, code in PAGES[page]:
         if language == "python":
             exec(compile(code, page, "exec"), names)
+        elif PLAIN_COMMANDS.fullmatch(code):  # These need no shell, and a new process would import torch again.
+            for line in code.replace("\\\n", " ").splitlines():
+                cli(*shlex.split(line)[1:])
         else:
-            done = subprocess.run(["sh", "-ec", code], capture_output=True, text=True, timeout=300)
-            assert done.returncode == 0, f"{code}\n{done.stderr}"
+            run_in_shell(code)
+
+
+def run_in_shell(code):
+    """A server gets a free port in place of the page's, and does not outlive its block."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        code = re.sub(r"(--port |127\.0\.0\.1:)8000", rf"\g<1>{free.getsockname()[1]}", code)
+    shell = subprocess.Popen(["sh", "-ec", code], env=os.environ | {"no_proxy": "127.0.0.1"}, start_new_session=True)
+    try:
+        assert shell.wait(timeout=300) == 0, code
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(shell.pid, signal.SIGKILL)
+
+
+@pytest.mark.parametrize("page", TEXTS)
+def test_links_lead_to_a_page_and_its_heading(page):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", TEXTS[page]):
+        target = (DOCS / page).parent / name if name else DOCS / page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings], name
+
+
+def test_the_training_page_has_every_option(cli):
+    options = set(re.findall(r"--[a-z-]+", cli("train", "--help").out)) - {"--help"}
+    assert options <= set(re.findall(r"--[a-z-]+", TEXTS["training.md"]))
 
 
 def test_parameter_page_is_current():
