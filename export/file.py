@@ -14,6 +14,7 @@ from growboost.export.triton import check_repository, write_repository
 from growboost.models import InputError, Model, Schema, atomic_output, check_output, load_model
 from growboost.models.graph.decision import Decision
 from growboost.models.graph.files import is_trainer_file, read_file
+from growboost.models.graph.metadata import export_options
 from growboost.models.graph.tensors import Layout
 from growboost.serve import Predictor
 from growboost.serve.analysis.calibration import calibration_table, fit_calibration
@@ -31,9 +32,7 @@ def open_either(path: str | Path) -> Predictor:
     if not is_trainer_file(read_file(path, 10)):
         return Predictor(path, device="cpu")
     model = load_model(path)
-    options = dict(model.training.export)
-    decision = Decision(options.pop("threshold", None))
-    return Predictor(checked_graph(model, Layout(**options), decision), device="cpu")
+    return Predictor(checked_graph(model, *export_options(model)), device="cpu")
 
 
 def export_onnx(
@@ -49,8 +48,8 @@ def export_onnx(
 ) -> Decision:
     """Write one ONNX file, after checking that it gives the trainer's scores. Return how the file decides.
 
-    The estimator may be inside a fitted search, or a pipeline that has no other working step. A model from
-    `train --like` has the earlier one's inputs, type and threshold as its defaults; any other has the first of each.
+    The estimator may be inside a fitted search, or a pipeline that has no other working step. The defaults are
+    "packed", "float64" and no threshold, but a model from `train --like` has those of the earlier file.
 
     inputs:      "packed" for the two inputs `numeric` and `categorical`; "named" for one input a column
     input_dtype: "float64" or "float32", the type of the numeric inputs
@@ -60,10 +59,8 @@ def export_onnx(
     calibrate:   recent rows with their target column, as a path or a table, to fit a slope and an intercept on
     """
     model = model_of(estimator_or_model)
-    given = {"inputs": inputs, "input_dtype": input_dtype, "threshold": threshold}
-    options = model.training.export | {name: value for name, value in given.items() if value is not None}
-    threshold = options.pop("threshold", None)
-    layout = Layout(**options)
+    layout, decision = export_options(model, inputs=inputs, input_dtype=input_dtype, threshold=threshold)
+    threshold = decision.threshold
     _check_layout(layout, model.schema)
     if threshold is not None:
         _check_threshold(threshold, model.schema)
@@ -75,7 +72,6 @@ def export_onnx(
     if mlflow is not None:
         check_mlflow(Path(mlflow))
 
-    decision = Decision()
     if table is not None:
         bounded = any(member.link.name != "identity" for member in model.members)
         decision = fit_calibration(Predictor(graph_bytes(model), device="cpu"), table, bounded=bounded)

@@ -7,6 +7,7 @@ import numpy as np
 from growboost.metrics.display import UNDEFINED, count, drift_shares, printable, share
 from growboost.metrics.text_tables import TextTable, metric_row
 from growboost.models import Column, Model, Schema
+from growboost.models.graph.tensors import Layout
 from growboost.report.model_charts import describe_size, kind_of
 from growboost.serve.scoring.drift import KINDS
 
@@ -85,13 +86,17 @@ def drift_table(schema: Schema, figures: dict[str, Any]) -> TextTable:
     return TextTable(f"Differences in {len(rows):,} of {count(len(schema.columns), 'column')}", header, rows, note)
 
 
-def inputs_table(schema: Schema) -> TextTable:
-    rows = [
-        (f"{kind}[{position}]", printable(column.name), _UNITS[column.type], _usual(column), share(column.gap_rate))
-        for kind, columns in (("numeric", schema.numeric), ("categorical", schema.categorical))
-        for position, column in enumerate(columns)
+def inputs_table(schema: Schema, layout: Layout) -> TextTable:
+    places = [
+        printable(tensor.name) if layout.inputs == "named" else f"{tensor.name}[{position}]"
+        for tensor in layout.tensors(schema)
+        for position in tensor.columns
     ]
-    note = "A gap is NaN in numeric (float64) and the empty string in categorical. Unseen categories are allowed."
+    rows = [
+        (place, printable(column.name), _UNITS[column.type], _usual(column), share(column.gap_rate))
+        for place, column in zip(places, schema.columns, strict=True)
+    ]
+    note = f"A gap is NaN in numbers ({layout.input_dtype}) and the empty string in text. Unseen text is allowed."
     return TextTable(
         "Inputs, in order", ("Position", "Column", "Send as", "Usual in training", "Gaps"), rows, note, n_names=4
     )

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from growboost.export import graph_bytes
 from growboost.metrics import display, text_tables
 from growboost.models import Model, atomic_output, check_output
+from growboost.models.graph.metadata import export_options
 from growboost.report import facts
 from growboost.report.chart import chart_style
 from growboost.report.class_charts import class_charts
@@ -46,6 +47,7 @@ def write_report(
     """Write the page, and return its figures as `evaluate --json --importance` has them."""
     check_output(path, table.files, "page")
     predictor, schema = Predictor(graph_bytes(model), device="cpu"), model.schema
+    layout, _ = export_options(model)
     evaluation = evaluate_table(
         predictor,
         table,
@@ -83,9 +85,9 @@ def write_report(
         charts=charts,
         importance=text_tables.importance_table(figures["importance"]),
         drift=facts.drift_table(schema, figures),
-        inputs=facts.inputs_table(schema),
+        inputs=facts.inputs_table(schema, layout),
         left_out=facts.left_out_table(schema),
-        snippet=snippet(schema, sample),
+        snippet=snippet(schema, sample, layout),
     )
     with atomic_output(path) as scratch:
         scratch.write_text(page, encoding="utf-8")

@@ -9,7 +9,7 @@ from growboost.report.effects import MIN_LEVEL_ROWS
 from growboost.serve.analysis.sample import LabelledRows
 
 
-def snippet(schema: Schema, sample: LabelledRows) -> str:
+def snippet(schema: Schema, sample: LabelledRows, layout: Layout) -> str:
     """A Python program that scores a made-up typical row with plain onnxruntime. Users' text appears as literals.
 
     A category's typical value gives way to a gap where `sample` has so few of it that it could be one person's.
@@ -19,14 +19,16 @@ def snippet(schema: Schema, sample: LabelledRows) -> str:
         for column, values in zip(schema.categorical, sample.categorical.T, strict=True)
     }
     lines = ["import numpy as np", "import onnxruntime", ""]
-    tensors = Layout().tensors(schema)
-    for tensor in tensors:
-        lines.append(f"{tensor.name} = [")
-        for column in getattr(schema, tensor.kind):
-            value = texts[column.name] if column.is_string else _rounded(column)
-            lines.append(f"    {value!r},  # {column.name!r}")
-        lines.append("]")
-    lines += ["inputs = {", *(f'    "{t.name}": np.array([{t.name}], dtype="{t.dtype}"),' for t in tensors), "}", ""]
+    values = {column.name: _rounded(column) for column in schema.numeric} | texts
+    entries = []
+    for tensor in layout.tensors(schema):
+        names = [getattr(schema, tensor.kind)[position].name for position in tensor.columns]
+        if layout.inputs == "named":
+            entries.append(f'    {tensor.name!r}: np.array([[{values[names[0]]!r}]], dtype="{tensor.dtype}"),')
+        else:
+            lines += [f"{tensor.name} = [", *(f"    {values[name]!r},  # {name!r}" for name in names), "]"]
+            entries.append(f'    "{tensor.name}": np.array([{tensor.name}], dtype="{tensor.dtype}"),')
+    lines += ["inputs = {", *entries, "}", ""]
     outputs = "prediction, probabilities" if schema.classes else "prediction"
     lines.append('session = onnxruntime.InferenceSession("model.onnx")')
     lines.append(f"[{outputs}] = session.run(None, inputs)")

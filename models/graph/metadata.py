@@ -14,6 +14,13 @@ METADATA_KEY = "growboost"
 _LATER_FIELDS = ("entity", "positive", "exposure", "tweedie_power", "monotone")
 
 
+def export_options(model: Model, **given: Any) -> tuple[Layout, Decision]:
+    """Return what is `given` and not None, or else what the model took over from an earlier one."""
+    options = model.training.export | {name: value for name, value in given.items() if value is not None}
+    decision = Decision(options.pop("threshold", None))
+    return Layout(**options), decision
+
+
 def describe(model: Model, layout: Layout, decision: Decision) -> dict[str, Any]:
     """Return the metadata as strict JSON data, which has null in place of NaN and the infinities."""
     schema = model.schema

@@ -1,6 +1,8 @@
 """`growboost train --like`: what it repeats, what overrides that, and which rows it compares on."""
 
+import html
 import re
+from dataclasses import replace
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -78,6 +80,8 @@ def test_inputs_stay_when_columns_are_empty_or_constant_moved_or_renamed(cli, ki
     test = rows(seed=2)
     assert np.corrcoef(model.predict(test), test["y"])[0, 1] > 0.7
     cli("report", "new.growboost", "old.csv", "-o", "report.html")
+    snippet = re.search(r'id="snippet">(.*?)</code>', Path("report.html").read_text(encoding="utf-8"), re.DOTALL)[1]
+    exec(html.unescape(snippet).replace("model.onnx", "new.onnx"), {})
 
 
 def test_a_table_that_is_sampled_keeps_an_empty_column(cli, monkeypatch):
@@ -183,6 +187,23 @@ def test_files_of_the_first_release(cli, kind):
     assert {name for name, value in old.training.settings.items() if new.training.settings.get(name) != value} <= {
         "verbose"
     }
+
+
+@pytest.mark.parametrize("name", ["GrowNetRegressor", "RGFClassifier", "BlendClassifier"])
+def test_graphs_of_the_first_release(cli, name):
+    path = RELEASED.parent.parent / "train" / "estimators" / "version_1" / f"{name}.onnx"
+    old, frame = Predictor(path), pl.read_csv(path.with_name("rows.csv"))
+    labels = np.resize(old.schema.classes or np.arange(7.0), len(frame))
+    train(cli, "new", frame.with_columns(pl.Series(old.schema.targets[0], labels)), "--like", path)
+    assert exported(cli, "new").training.settings.keys() >= old.training.settings.keys() - {"verbose"}
+    assert signature("new.onnx") == signature(path)
+
+
+def test_a_file_of_the_first_release_gives_its_time_column_in_its_split(cli):
+    train(cli, "old", rows(), "--target", "y", "--time", "day", *FOREST)
+    old = load_model("old.growboost")
+    save_model(replace(old, training=replace(old.training, time=None, latest=None)), "old.growboost")
+    assert "rows by 'day'" in train(cli, "new", rows(seed=1), "--like", "old.growboost")
 
 
 def n_compared(said):

@@ -47,7 +47,8 @@ class Earlier:
         }
         stated = {name: value for name, value in vars(given).items() if value is not None}
         gaps = tuple(dict.fromkeys([*self.schema.gaps, *given.gaps]))
-        return ReadOptions(**{"decimal": self.schema.decimal} | stored | stated | {"gaps": gaps})
+        options: dict[str, Any] = {"decimal": self.schema.decimal} | stored | stated | {"gaps": gaps}
+        return ReadOptions(**options)
 
     def roles(self, given: Roles, *, has_time: bool, has_valid: bool) -> Roles:
         """A column that is `given` a role, or is dropped, loses the one that it had."""
@@ -97,7 +98,7 @@ class Earlier:
 
 
 def _changed_inputs(earlier: Schema, schema: Schema) -> list[str]:
-    before, after = ({column.name: column.type for column in own.columns} for own in (earlier, schema))
+    before, after = ({column.name: column.is_string for column in own.columns} for own in (earlier, schema))
     return [name for name in before | after if before.get(name) != after.get(name)]
 
 
