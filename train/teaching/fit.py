@@ -10,11 +10,12 @@ from growboost.train.core.problem import Problem
 from growboost.train.core.run import Run
 from growboost.train.core.settings import Fit
 from growboost.train.ensemble.parts import fit_part
+from growboost.train.teaching.estimate import expected_scores
 from growboost.train.teaching.lessons import Lessons
 from growboost.train.teaching.mix import Mix, choose_mix, mixed_members, promising_kinds
 from growboost.train.teaching.parts import Parts
 from growboost.train.teaching.settings import AutoSettings, ChosenSettings
-from growboost.train.teaching.student import expected_scores, teach
+from growboost.train.teaching.student import teach
 from growboost.train.teaching.teachers import Split, Teachers
 
 LABEL = "Training"
@@ -42,13 +43,12 @@ def fit_auto(settings: AutoSettings, problem: Problem, run: Run) -> Fit:
     for start in range(0, len(splits), n_folds):
         teachers.fit_round(splits[max(start, 1) : start + n_folds])
 
-    out_of_fold = None
     if isinstance(settings, ChosenSettings):
-        members = mixed_members(teachers.fitted, settings.weights)
+        weights, out_of_fold = np.array(settings.weights), None
     else:
         mix = choose_mix(teachers.fitted, len(kinds), held_out, schema)
-        members, out_of_fold = mixed_members(teachers.fitted, mix.weights), mix.scores
-        settings = _chosen(settings, teachers, mix)
+        weights, out_of_fold, settings = mix.weights, mix.scores, _chosen(settings, teachers, mix)
+    members = mixed_members(teachers.fitted, weights)
     if problem.is_trial:
         return Fit(members, settings)
 
@@ -61,7 +61,9 @@ def fit_auto(settings: AutoSettings, problem: Problem, run: Run) -> Fit:
     if settings.preset == "best" and student.gap > settings.student_gap:
         run.listener.note(f"The student is {student.gap:.1%} behind its teachers, so they are the model.")
         return Fit(members, settings, out_of_fold, out_of_fold)
-    expected = None if out_of_fold is None else expected_scores(student.member, lessons, out_of_fold)
+    firsts = {teacher.kind: teacher for teacher in reversed(teachers.fitted)}
+    one_fold = mixed_members(list(firsts.values()), weights)
+    expected = None if out_of_fold is None else expected_scores(student.member, one_fold, lessons, out_of_fold)
     return Fit((student.member,), settings, out_of_fold, expected)
 
 

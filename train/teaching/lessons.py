@@ -32,13 +32,13 @@ class Lessons:
     def n_neighbours(self) -> int:
         return len(self.scores) - len(self.order)
 
-    def extend(self, n_neighbours: int, run: Run) -> None:
+    def extend(self, n_neighbours: int, reach: float, run: Run) -> None:
         """Make neighbours until there are this many, or the run is late."""
         n_made = self.n_neighbours
         frames, scores = [self.features[:n_made]], [self.scores[:n_made]]
         base = np.resize(self.order, n_neighbours)[n_made:]
         for block in np.array_split(base, math.ceil(len(base) / BLOCK_ROWS)) if len(base) else ():
-            frames.append(narrowed(make_neighbours(self.real, block, self._rng)))
+            frames.append(narrowed(make_neighbours(self.real, block, reach, self._rng)))
             scores.append(score(self._teachers, self.real.schema, frames[-1], exact=False))
             run.listener.progress("", len(frames) * BLOCK_ROWS / (len(base) + 2 * BLOCK_ROWS), "")
             if run.is_late():

@@ -76,7 +76,7 @@ def promising_kinds(teachers: Sequence[Teacher], n_kinds: int, rows: Rows, schem
     return [first.kind, best]
 
 
-def mixed_members(teachers: Sequence[Teacher], weights: Sequence[float]) -> tuple[Member, ...]:
+def mixed_members(teachers: Sequence[Teacher], weights: np.ndarray) -> tuple[Member, ...]:
     """The teachers of one kind share its weight evenly."""
     counts = np.bincount([teacher.kind for teacher in teachers], minlength=len(weights))
     shares = np.where(counts, weights, 0) / np.where(counts, weights, 0).sum() / counts.clip(min=1)

@@ -7,17 +7,19 @@ from growboost.models import Column
 from growboost.models.encoder import SECONDS_A_DAY
 from growboost.train.core.problem import Problem
 
-MOST_SWAPPED = 0.3  # A neighbour takes up to this share of its cells from another row.
-RANK_NOISE = 0.1  # Its numbers move in rank by about this share of the rows, times that share.
+RANK_NOISE = 0.1  # A neighbour's numbers move in rank by about this share of the rows, times its share of swaps.
 FEWEST_MOVED_VALUES = 20
 BLANKED_ROWS = 0.05  # In this share of the neighbours one cell is a gap or an unseen category.
 UNSEEN = "\N{INVERTED QUESTION MARK}unseen?"
 
 
-def make_neighbours(problem: Problem, base: np.ndarray, rng: np.random.Generator) -> pl.DataFrame:
-    """Return conformed features: a neighbour of each of the sample's rows at the indices `base`."""
+def make_neighbours(problem: Problem, base: np.ndarray, reach: float, rng: np.random.Generator) -> pl.DataFrame:
+    """Return conformed features: a neighbour of each of the sample's rows at the indices `base`.
+
+    Each takes a random share of its cells, up to `reach`, from one other row.
+    """
     features, n_rows = problem.sample.features, len(base)
-    other, share = rng.integers(len(features), size=n_rows), rng.uniform(0, MOST_SWAPPED, n_rows)
+    other, share = rng.integers(len(features), size=n_rows), rng.uniform(0, reach, n_rows)
     own = [column for column in problem.schema.columns if column.name not in problem.derived_from]
     blanked = np.where(rng.random(n_rows) < BLANKED_ROWS, rng.integers(len(own), size=n_rows), -1)
     columns: dict[str, pl.Series] = {}

@@ -6,11 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from growboost.models import LINKS, Member, Schema
+from growboost.models import Member, Schema
 from growboost.train.core.problem import Problem
 from growboost.train.core.run import Run
 from growboost.train.ensemble.parts import fit_part
-from growboost.train.ensemble.scoring import score
 from growboost.train.teaching.lessons import Lessons
 from growboost.train.teaching.parts import Parts
 from growboost.train.teaching.settings import ChosenSettings
@@ -18,6 +17,8 @@ from growboost.train.teaching.settings import ChosenSettings
 SIGNAL_SHARE = 5  # Where the teachers explain little, a gap counts against this many times what they do explain.
 CAUGHT_UP = 0.25  # A student stops growing at this share of the gap that would call for a larger one.
 LESSONS_SHARE = 0.35  # Of the time that is left.
+REACH = 0.3  # The largest share of a neighbour's cells that come from another row.
+FAR_BEHIND, NEAR = 0.1, 0.1  # With a gap this wide, a student cannot learn all that space, and keeps to this reach.
 MAX_D_EMBEDDING = 6
 _TINY = 1e-12
 
@@ -51,7 +52,7 @@ class Size:
 # On a noisy table the small one matches its teachers, and scores several times as fast.
 SMALL = Size(4, 32, 0, 64, n_stages=8, batch_size=256, learning_rate=0.008, n_values=1_000_000, rows=(16_000, 32_000))
 LARGE = Size(
-    8, 64, 128, 160, n_stages=20, batch_size=384, learning_rate=0.005, n_values=4_000_000, rows=(32_000, 120_000)
+    8, 64, 128, 160, n_stages=20, batch_size=384, learning_rate=0.005, n_values=4_000_000, rows=(48_000, 120_000)
 )
 
 
@@ -71,7 +72,8 @@ def teach(settings: ChosenSettings, lessons: Lessons, parts: Parts) -> Student:
         with parts.part(f"lessons-{index}", [index]) as run:
             if students and (students[0].gap <= settings.student_gap or run.is_late()):
                 break
-            lessons.extend(size.n_neighbours(lessons.real), run.within(LESSONS_SHARE))
+            reach = NEAR if students and students[0].gap > FAR_BEHIND else REACH
+            lessons.extend(size.n_neighbours(lessons.real), reach, run.within(LESSONS_SHARE))
         with parts.part(f"student-{index}", [index]) as run:
             work, start = size.work(len(lessons.scores)), time.monotonic()
             epochs = float(np.clip(run.seconds_left() / (pace * work), 0.05, 1)) if pace else 1.0
@@ -109,26 +111,6 @@ def _fit(settings: ChosenSettings, lessons: Lessons, size: Size, epochs: float, 
     history = member.history
     gap = max(history.valid[history.steps.index(history.chosen)], 0.0) ** power / max(error, np.finfo(np.float64).tiny)
     return Student(replace(member, link=replace(member.link, name="sort")) if schema.quantiles else member, gap)
-
-
-def expected_scores(student: Member, lessons: Lessons, out_of_fold: np.ndarray) -> np.ndarray:
-    """Return the teachers' out-of-fold scores, each moved by as much as the student departs from them nearby.
-
-    No row is new to the student, since its teachers saw them all. So its departure is taken at a neighbour of each row,
-    and given a random sign, or it would carry some of that row's target.
-    """
-    problem, sampled = lessons.real, lessons.order[: lessons.n_neighbours]
-    theirs = lessons.scores[: len(sampled)]
-    own = score((student,), problem.schema, lessons.features[: len(sampled)], exact=False)
-    rows = np.searchsorted(problem.train.position, problem.sample.position[sampled])
-    sign = np.random.default_rng(0).choice([-1, 1], (len(rows), 1))
-    expected = np.full_like(out_of_fold, np.nan)
-    if problem.schema.classes or problem.schema.tweedie_power:
-        raw = np.log(out_of_fold[rows] + _TINY) + sign * np.log((own + _TINY) / (theirs + _TINY))
-        expected[rows] = LINKS["softmax" if problem.schema.classes else "exp"](raw)
-    else:
-        expected[rows] = out_of_fold[rows] + sign * (own - theirs)
-    return np.sort(expected, axis=1) if problem.schema.quantiles else expected
 
 
 def _loss(error: float, scores: np.ndarray, schema: Schema) -> tuple[str | Callable, float, int]:

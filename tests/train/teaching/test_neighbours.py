@@ -22,7 +22,7 @@ def real_rows(seed, n_rows=400):
 @given(st.integers(0, 1000))
 def test_neighbours_keep_to_each_columns_values(seed):
     problem, base = real_rows(seed), np.arange(4000) % 400
-    real, made = problem.sample.features, make_neighbours(problem, base, np.random.default_rng(seed))
+    real, made = problem.sample.features, make_neighbours(problem, base, 0.3, np.random.default_rng(seed))
     known = made.fill_nan(None).drop_nulls()
     assert made.columns == real.columns
     assert real["x"].min() <= known["x"].min() and known["x"].max() <= real["x"].max()
@@ -36,5 +36,5 @@ def test_a_derived_number_moves_with_its_column():
     problem = real_rows(0)
     rows = replace(problem.sample, features=problem.sample.features.with_columns(flag=(pl.col("city") == "a") * 1.0))
     problem = replace(problem, sample=rows, derived_from={"flag": "city"})
-    made = make_neighbours(problem, np.arange(4000) % 400, np.random.default_rng(0))
+    made = make_neighbours(problem, np.arange(4000) % 400, 0.3, np.random.default_rng(0))
     assert (made["flag"] == (made["city"] == "a")).all()
