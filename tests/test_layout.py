@@ -25,7 +25,7 @@ def test_a_forest_trains_without_torch_or_scikit_learn(tmp_path):
     assert "numba" in loaded and not loaded & {"torch", "sklearn"}
 
 
-@pytest.mark.parametrize("command", ["train", "export", "predict", "evaluate", "inspect", "report", "serve"])
+@pytest.mark.parametrize("command", ["train", "export", "predict", "evaluate", "inspect", "report", "serve", "doctor"])
 def test_each_help_has_an_example(cli, command):
     example = cli(command, "--help").out.partition("Example")[2]
     assert f"growboost {command} " in example

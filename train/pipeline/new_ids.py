@@ -42,7 +42,7 @@ def with_new_ids(training: Training, prepared: Prepared, settings: Settings, run
     def measure(rows: Sample) -> dict[str, Any]:
         scores, quantiles = score_rows(members, schema, rows, settings.forest_jobs()), schema.quantiles
         found = figures(
-            schema.task, rows.y, scores, weight=rows.weight, baseline=training.baseline, quantiles=quantiles
+            schema.task, rows.y, scores, weight=rows.weight, baseline=training.baseline, quantiles=quantiles, brief=True
         )
         return dict(found["metrics"])
 

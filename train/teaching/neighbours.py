@@ -25,7 +25,7 @@ def make_neighbours(problem: Problem, base: np.ndarray, reach: float, rng: np.ra
     columns: dict[str, pl.Series] = {}
     for index, column in enumerate(own):
         rows, is_blank = np.where(rng.random(n_rows) < share, other, base), blanked == index
-        if column.type in ("category", "text"):
+        if column.is_string:
             blanks = rng.choice(["", UNSEEN], is_blank.sum())
             columns[column.name] = features[column.name].gather(rows).scatter(np.flatnonzero(is_blank), blanks)
         else:

@@ -172,3 +172,11 @@ def test_a_large_table_gets_one_plain_grownet():
 )
 def test_a_plain_preset_or_a_grownet_parameter_means_grownet(preset, assignments, kind):
     assert type(build_settings(None, {"preset": preset}, assignments)).__name__ == f"{kind}Settings"
+
+
+def test_lists_and_texts_are_taught_too():
+    rng = np.random.default_rng(0)
+    tags = [rng.choice(list("abcdefghijkl"), 4).tolist() for _ in range(600)]
+    frame, y = pl.DataFrame({"tags": tags, "x": rng.random(600)}), np.array(["a" in own for own in tags])
+    model = GrowBoostClassifier(n_folds=2).fit(frame, y).model_
+    assert (Predictor(graph_bytes(model)).predict(frame) == y).mean() > 0.97

@@ -64,8 +64,10 @@ def preset_recipe(preset: str, n_rows: int, n_curves: int, schema: Schema) -> Re
     if schema.task == "ranking":  # Grades are noisy, and so is the NDCG that patience would watch.
         recipe = replace(recipe, d_embedding=2, gap_dropout=2.5 * recipe.gap_dropout, patience=None)
     if preset == "fast":  # On a middling table, fewer stages would cost accuracy and save little beside start-up.
-        n_stages = max(recipe.n_stages * 4 // 7, round(Recipe.n_stages * min(1.0, 50_000 / n_rows)))
-        return replace(recipe, n_stages=n_stages, max_learners=4, d_hidden=Recipe.d_hidden)
+        recipe = replace(recipe, max_learners=4, d_hidden=Recipe.d_hidden)
+        if n_rows >= 12_000:
+            return replace(recipe, n_stages=Recipe.n_stages // 2, learning_rate=1.5 * recipe.learning_rate)
+        return replace(recipe, n_stages=max(recipe.n_stages * 4 // 7, Recipe.n_stages))
     return replace(recipe, n_bags=4) if preset == "best" else recipe
 
 

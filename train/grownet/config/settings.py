@@ -37,7 +37,7 @@ class GrowNetSettings(Settings):
     huber_delta: float | Auto = option(
         "auto", "Where the Huber loss turns linear, in spreads of the target.", Range(0, ends="(]")
     )
-    device: str = option("auto", "Where to train; `auto` takes a GPU if there is one.", "cpu", "cuda")
+    device: str = option("auto", "Where to train; `auto` takes a GPU for a large fit.", "cpu", "cuda")
 
     n_stages: int | Auto = option("auto", "Stages of growth and correction. Validation keeps one.", _STAGES)
     max_learners: int | Auto | None = option("auto", "Stages beyond this many only correct.", _STAGES, None)
