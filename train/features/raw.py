@@ -34,5 +34,5 @@ def number_values(number: Number, schema: Schema, features: pl.DataFrame) -> np.
 
 def category_codes(texts: pl.Series, levels: tuple[str, ...]) -> np.ndarray:
     """Return each text's row in a `Category`'s table: 0 if it is not a level."""
-    codes = texts.cast(pl.Enum(levels), strict=False).to_physical().cast(pl.Int32)
-    return (codes + 1).fill_null(0).to_numpy()
+    codes = texts.cast(pl.Enum(levels), strict=False).to_physical().to_numpy()
+    return np.fmax(codes + 1.0, 0).astype(np.int32)  # Null has become NaN.
