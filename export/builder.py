@@ -8,8 +8,11 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
+import onnx
 import onnx_ir as ir
 from numpy.typing import ArrayLike, DTypeLike
+
+from growboost.models.graph.files import CODES_KEY
 
 IR_VERSION = 8
 ML_DOMAIN = "ai.onnx.ml"
@@ -28,6 +31,7 @@ class Builder:
         self._inputs: list[Value] = []
         self._outputs: list[Value] = []
         self._made: dict[Hashable, Value] = {}
+        self._given_codes: Value | None = None
 
     def input(self, name: str, dtype: DTypeLike, width: int) -> Value:
         self._inputs.append(_declare(Value(), name, dtype, width))
@@ -35,6 +39,11 @@ class Builder:
 
     def output(self, value: Value, name: str, dtype: DTypeLike, width: int) -> None:
         self._outputs.append(_declare(value, name, dtype, width))
+
+    def given_codes(self, n_columns: int) -> Value:
+        """Return the codes of no rows: a constant that the bytes under `CODES_KEY` turn into an input."""
+        self._given_codes = self.constant(np.empty((n_columns, 0)), np.int32)
+        return self._given_codes
 
     def constant(self, data: ArrayLike, dtype: DTypeLike) -> Value:
         array = np.asarray(data, dtype, order="C")
@@ -115,6 +124,10 @@ class Builder:
                 value.name = f"{prefix}{number}"
         for constant in self._constants.values():
             graph.register_initializer(constant)
+        if (codes := self._given_codes) is not None:
+            declared = onnx.helper.make_tensor_value_info(str(codes.name), onnx.TensorProto.INT32, [None, None])
+            addition = onnx.ModelProto(graph=onnx.GraphProto(input=[declared]))
+            metadata = {CODES_KEY: addition.SerializeToString().hex()} | metadata
         return ir.Model(graph, ir_version=IR_VERSION, producer_name="growboost", metadata_props=metadata)
 
 

@@ -138,7 +138,10 @@ class Inputs:
         codes = graph.look_up(strings, numbers if n_columns > 1 else known[0])
         if n_columns > 1:
             codes = graph.look_up(graph.op("Add", codes, order), pairs)
-        return graph.take(graph.transpose(graph.cast(codes, np.int32)), np.argsort(order), n_columns)
+        codes = graph.take(graph.transpose(graph.cast(codes, np.int32)), np.argsort(order), n_columns)
+        if self._texts or self._levels != [list(coded_levels(column)) for column in self._model.schema.categorical]:
+            return codes
+        return graph.concat([codes, graph.given_codes(n_columns)], axis=1)  # The schema alone tells a host these codes.
 
     @cached_property
     def _trimmed(self) -> Value:

@@ -11,7 +11,7 @@ import numpy as np
 import onnxruntime
 
 from growboost.models import InputError
-from growboost.models.graph.files import CODES_KEY
+from growboost.models.graph.files import CHECKSUM_KEY, CODES_KEY
 from growboost.models.graph.metadata import METADATA_KEY, read_training
 from growboost.models.graph.tensors import Output, Tensor
 from growboost.serve.scoring.session import CPU, cuda_is_installed, open_on_cuda, open_session, summarise
@@ -46,7 +46,8 @@ class Runner:
         self.gpu_failure: str | None = None
         has_network = any(member["kind"] == "grownet" for member in members)  # Trees run on the CPU in any case.
         self._may_start_gpu = device == "auto" and has_network and cuda_is_installed()
-        self._codes_input = cpu.get_modelmeta().custom_metadata_map.get(CODES_KEY)
+        keys = cpu.get_modelmeta().custom_metadata_map
+        self._codes_input = keys.get(CODES_KEY) if CHECKSUM_KEY in keys else None  # A rewritten graph may lack it.
         self._large_batch_rows = self._checked_rows = 0
         self._lock = threading.Lock()
 

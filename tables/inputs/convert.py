@@ -35,9 +35,9 @@ from growboost.tables.readers.frames import (
 Inputs = tuple[np.ndarray, np.ndarray]
 
 FEW_ROWS = 32
-MANY_ROWS = 1000
 _NUMPY_TYPES = frozenset([pl.Float64(), pl.Float32(), pl.Int64(), pl.Int32(), pl.Int16(), pl.Int8()])
-_TRUTH_WORDS = pl.Enum(sorted({spelled for word in ("", *TRUTHS) for spelled in (word, word.upper(), word.title())}))
+_TRUTHS = {spell(word): truth for word, truth in TRUTHS.items() for spell in (str.lower, str.upper, str.title)}
+_TRUTH_WORDS, _TRUTH_VALUES = pl.Enum([*_TRUTHS, ""]), np.array([*_TRUTHS.values(), np.nan])
 
 
 def to_inputs(data: Any, schema: Schema, *, coded: bool = False) -> Inputs:
@@ -85,20 +85,26 @@ def quick_inputs(records: Sequence[Mapping[Any, Any]], schema: Schema) -> Inputs
 
 
 def _numbers(chunk: Chunk, values: pl.Series, column: Column) -> np.ndarray:
-    """As `doubles`. Truth values that are words come in a few spellings, so each of those is read once."""
-    if column.type == "boolean" and len(values) > MANY_ROWS and (places := _places(values, _TRUTH_WORDS)) is not None:
-        return doubles(chunk, _TRUTH_WORDS.categories, column).to_numpy().take(places)
+    """As `doubles`, but truth words in their usual spellings are only looked up."""
+    has_own_words = column.gaps or column.spellings or chunk.table.options.gaps
+    if column.type == "boolean" and not has_own_words and (places := _places(values, _TRUTH_WORDS)) is not None:
+        return _TRUTH_VALUES.take(places)
     return doubles(chunk, values, column).to_numpy()
 
 
 def _places(values: pl.Series, words: pl.Enum) -> np.ndarray | None:
     """Return each string's place among `words`, where a null counts as "", or None if any value is not there."""
+    if isinstance(values.dtype, pl.Enum):
+        known = _places(pl.concat([values.dtype.categories, pl.Series([""])]), words)
+        return None if known is None else known.take(_filled(values.to_physical(), len(known) - 1))
     if values.dtype != pl.String:
         return None
     places = values.cast(words, strict=False).to_physical()
-    if places.null_count() > values.null_count():
-        return None
-    return (places.fill_null(words.categories.index_of("")) if places.has_nulls() else places).to_numpy()
+    return None if places.null_count() > values.null_count() else _filled(places, words.categories.index_of(""))
+
+
+def _filled(places: pl.Series, gap: int | None) -> np.ndarray:
+    return (places.fill_null(gap) if places.has_nulls() else places).to_numpy()
 
 
 class _Reader:

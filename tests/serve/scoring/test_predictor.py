@@ -72,12 +72,22 @@ def test_a_large_batch_goes_by_codes_and_scores_as_its_strings_do(inputs, dtype)
     predictor = Predictor(checked_graph(model, Layout(inputs), Decision()), device="cpu")
     frame = odd_categories(model.schema, 4000).cast({"c0": dtype, "c1": dtype})
     by_strings = predictor.run(*to_inputs(frame, model.schema))["probabilities"]
+    assert predictor._runner.takes_codes
     np.testing.assert_array_equal(predictor.predict_proba(frame), by_strings)
     np.testing.assert_array_equal(predictor.predict_proba(frame.to_pandas()), by_strings)
 
 
 def test_the_file_itself_takes_only_raw_rows(model):
     assert [value.name for value in onnx.load_from_string(graph_bytes(model)).graph.input] == ["numeric", "categorical"]
+
+
+def test_a_file_that_another_tool_rewrote_keeps_to_strings(model, predictor):
+    proto, frame = onnx.load_from_string(graph_bytes(model)), make_frame(model.schema, 2000)
+    del proto.metadata_props[-1]  # The checksum.
+    rewritten = Predictor(
+        onnx.compose.add_prefix(proto, "a", rename_inputs=False, rename_outputs=False).SerializeToString()
+    )
+    np.testing.assert_array_equal(rewritten.predict_proba(frame), predictor.predict_proba(frame))
 
 
 def test_a_graph_that_knows_more_levels_than_its_schema_keeps_to_strings():

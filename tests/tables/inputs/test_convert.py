@@ -75,7 +75,7 @@ def test_codes_are_places_among_the_levels(container, n_repeats):
 
 
 @pytest.mark.parametrize(("last", "value"), [("TRUE", 1), (" no", 0), ("n/a", np.nan), ("1", 1)])
-def test_many_truth_words_read_as_few_do(last, value):
+def test_truth_words_are_read_in_any_spelling(last, value):
     words = pl.DataFrame({"active": ["Yes", "no", None, "", "F"] * 300 + [last]})
     numeric, _ = to_inputs(words, Schema("regression", ("y",), (Column("active", "boolean"),), ()))
     np.testing.assert_array_equal(numeric[:, 0], [1, 0, np.nan, np.nan, 0] * 300 + [value])
