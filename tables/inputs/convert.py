@@ -13,7 +13,7 @@ import polars as pl
 from growboost.models import Column, InputError, Schema
 from growboost.models.derived import coded_levels
 from growboost.models.wording import listed
-from growboost.tables.columns.conform import NOUNS, doubles, flat, free_texts, stored_values
+from growboost.tables.columns.conform import NOUNS, TEXT_TYPES, doubles, flat, free_texts, stored_values
 from growboost.tables.columns.exposure import check_exposure
 from growboost.tables.core.cache import once_each
 from growboost.tables.core.missing import TRUTHS
@@ -37,7 +37,7 @@ Inputs = tuple[np.ndarray, np.ndarray]
 FEW_ROWS = 32
 _NUMPY_TYPES = frozenset([pl.Float64(), pl.Float32(), pl.Int64(), pl.Int32(), pl.Int16(), pl.Int8()])
 _TRUTHS = {spell(word): truth for word, truth in TRUTHS.items() for spell in (str.lower, str.upper, str.title)}
-_TRUTH_WORDS, _TRUTH_VALUES = pl.Enum([*_TRUTHS, ""]), np.array([*_TRUTHS.values(), np.nan])
+_TRUTH_VALUES = np.array([*_TRUTHS.values(), np.nan])
 
 
 def to_inputs(data: Any, schema: Schema, *, coded: bool = False) -> Inputs:
@@ -87,8 +87,10 @@ def quick_inputs(records: Sequence[Mapping[Any, Any]], schema: Schema) -> Inputs
 def _numbers(chunk: Chunk, values: pl.Series, column: Column) -> np.ndarray:
     """As `doubles`, but truth words in their usual spellings are only looked up."""
     has_own_words = column.gaps or column.spellings or chunk.table.options.gaps
-    if column.type == "boolean" and not has_own_words and (places := _places(values, _TRUTH_WORDS)) is not None:
-        return _TRUTH_VALUES.take(places)
+    if column.type == "boolean" and not has_own_words and values.dtype in TEXT_TYPES:
+        places = _places(values, pl.Enum([*_TRUTHS, ""]))
+        if places is not None:
+            return _TRUTH_VALUES.take(places)
     return doubles(chunk, values, column).to_numpy()
 
 
