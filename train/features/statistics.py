@@ -47,11 +47,13 @@ def fit_statistics(schema: Schema, sample: Sample, folds: np.ndarray) -> list[tu
         return _fit(columns, keys(columns)[rows], signals[rows], weight[rows], folds[rows])
 
     rows = slice(None, None, step)
-    singles = {(index,): fit((index,), rows)[1] for index, size in enumerate(sizes) if size}
+    singles: dict[tuple[int, ...], np.ndarray] = {
+        (index,): fit((index,), rows)[1] for index, size in enumerate(sizes) if size
+    }
     gains = {columns: _gain(_centred(values), signals[rows]) for columns, values in singles.items()}
     chosen = [columns for columns in singles if sizes[columns[0]] >= FEWEST_LEVELS and gains[columns] > LEAST_GAIN]
     paired = sorted(singles, key=lambda columns: (sizes[columns[0]] < FEWEST_LEVELS, -gains[columns]))
-    pairs = {
+    pairs: dict[tuple[int, ...], np.ndarray] = {
         (a, b): fit((a, b), rows)[1]
         for (a,), (b,) in itertools.combinations(paired[:MAX_PAIRED_COLUMNS], 2)
         if max(sizes[a], sizes[b]) >= FEWEST_LEVELS

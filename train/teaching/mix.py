@@ -40,7 +40,7 @@ def choose_mix(teachers: Sequence[Teacher], n_kinds: int, rows: Rows, schema: Sc
     kinds = [
         kind for kind in range(n_kinds) if is_held[kind].any() and (kind < 2 or (is_held[kind] >= is_held[0]).all())
     ]
-    common = is_held[kinds].all(axis=0)[:, 0]
+    common = np.flatnonzero(is_held[kinds].all(axis=0))
     own, outcomes = (
         scores[:, common],
         Outcomes.of(
