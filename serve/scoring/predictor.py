@@ -128,8 +128,8 @@ class Predictor:
         coded = shape[0] >= CODED_ROWS and self._runner.takes_codes
         if math.prod(shape) <= BLOCK_VALUES:
             return self._runner.run(outputs, *to_inputs(data, self.schema, coded=coded))
-        inputs = (to_inputs(block, self.schema, coded=coded) for block in _blocks(data, self.schema))
-        blocks = [self._runner.run(outputs, *block) for block in inputs]
+        converted = (to_inputs(block, self.schema, coded=coded) for block in _blocks(data, self.schema))
+        blocks = [self._runner.run(outputs, *block) for block in converted]
         return [np.concatenate(parts) for parts in zip(*blocks, strict=True)]
 
 

@@ -10,16 +10,16 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from growboost.models import Column, InputError, Schema
+from growboost.models import InputError, Schema
 from growboost.models.derived import coded_levels
 from growboost.models.wording import listed
-from growboost.tables.columns.conform import NOUNS, TEXT_TYPES, doubles, flat, free_texts, stored_values
+from growboost.tables.columns.conform import NOUNS, flat, free_texts, stored_values
 from growboost.tables.columns.exposure import check_exposure
 from growboost.tables.core.cache import once_each
-from growboost.tables.core.missing import TRUTHS
 from growboost.tables.core.names import check_names, is_numbered, match_names, positional_names
 from growboost.tables.core.table import Chunk, Table, refusal
 from growboost.tables.inputs.plain_values import PLAIN_NUMBERS, NeedsFullParse, converter, is_stray_word, speller
+from growboost.tables.inputs.words import as_numbers, places_among
 from growboost.tables.parsing.categories import levels_of
 from growboost.tables.readers.frames import (
     NAME,
@@ -36,8 +36,6 @@ Inputs = tuple[np.ndarray, np.ndarray]
 
 FEW_ROWS = 32
 _NUMPY_TYPES = frozenset([pl.Float64(), pl.Float32(), pl.Int64(), pl.Int32(), pl.Int16(), pl.Int8()])
-_TRUTHS = {spell(word): truth for word, truth in TRUTHS.items() for spell in (str.lower, str.upper, str.title)}
-_TRUTH_VALUES = np.array([*_TRUTHS.values(), np.nan])
 
 
 def to_inputs(data: Any, schema: Schema, *, coded: bool = False) -> Inputs:
@@ -84,31 +82,6 @@ def quick_inputs(records: Sequence[Mapping[Any, Any]], schema: Schema) -> Inputs
     return reader.from_rows(reader.rows_of(records))
 
 
-def _numbers(chunk: Chunk, values: pl.Series, column: Column) -> np.ndarray:
-    """As `doubles`, but truth words in their usual spellings are only looked up."""
-    has_own_words = column.gaps or column.spellings or chunk.table.options.gaps
-    if column.type == "boolean" and not has_own_words and values.dtype in TEXT_TYPES:
-        places = _places(values, pl.Enum([*_TRUTHS, ""]))
-        if places is not None:
-            return _TRUTH_VALUES.take(places)
-    return doubles(chunk, values, column).to_numpy()
-
-
-def _places(values: pl.Series, words: pl.Enum) -> np.ndarray | None:
-    """Return each string's place among `words`, where a null counts as "", or None if any value is not there."""
-    if isinstance(values.dtype, pl.Enum):
-        known = _places(pl.concat([values.dtype.categories, pl.Series([""])]), words)
-        return None if known is None else known.take(_filled(values.to_physical(), len(known) - 1))
-    if values.dtype != pl.String:
-        return None
-    places = values.cast(words, strict=False).to_physical()
-    return None if places.null_count() > values.null_count() else _filled(places, words.categories.index_of(""))
-
-
-def _filled(places: pl.Series, gap: int | None) -> np.ndarray:
-    return (places.fill_null(gap) if places.has_nulls() else places).to_numpy()
-
-
 class _Reader:
     """One schema's columns, with what can be worked out before any data comes."""
 
@@ -138,7 +111,7 @@ class _Reader:
         for index, column in enumerate(self.numeric):
             values = stored[index]
             is_plain = column.type == "number" and values.dtype in _NUMPY_TYPES and not has_gaps
-            numeric[index] = values.to_numpy() if is_plain else _numbers(chunk, values, column)
+            numeric[index] = values.to_numpy() if is_plain else as_numbers(chunk, values, column)
         numbers = self._checked(numeric.T, chunk.table.name, chunk.first_row)
         return numbers, self.texts(chunk, stored[len(self.numeric) :])
 
@@ -262,7 +235,7 @@ class _CodeReader(_Reader):
     def texts(self, chunk: Chunk, stored: list[pl.Series]) -> np.ndarray:
         codes = np.empty((len(self.categorical), len(chunk)), np.int32)
         for index, (values, line) in enumerate(zip(stored, codes, strict=True)):
-            if (places := _places(values, self.words[index])) is not None:
+            if (places := places_among(values, self.words[index])) is not None:
                 np.add(places, 1, out=line, dtype=np.int32, casting="unsafe")
             else:
                 texts, indices = self.levels[index].encode(flat(chunk, values), chunk.table.options.gaps)
