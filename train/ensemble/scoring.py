@@ -1,13 +1,16 @@
 """A model's scores by the trainers' own forward passes, which the exported graph is checked against."""
 
 import itertools
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
+from growboost.metrics.outcomes import Outcomes
 from growboost.models import Member, Model, Network, Schema
 from growboost.train.core.problem import Rows
 from growboost.train.features.derived import widen_features, widen_schema
+from growboost.train.features.exposure import exposures
 
 
 def score(
@@ -32,6 +35,22 @@ def score(
 
 def score_rows(members: tuple[Member, ...], schema: Schema, rows: Rows, n_jobs: int | None) -> np.ndarray:
     return np.concatenate([score(members, schema, features, n_jobs, exact=False) for features in rows.chunks()])
+
+
+def outcomes_of(rows: Rows, schema: Schema) -> Outcomes:
+    """The metrics of amounts are left to `evaluate`, unless the loss has a power."""
+    outcomes = Outcomes.of(
+        schema.task,
+        rows.y,
+        weight=rows.weight,
+        group=rows.group,
+        entity=rows.unit if schema.entity else None,
+        exposure=exposures(rows, schema),
+        quantiles=schema.quantiles,
+        positive=schema.positive,
+        power=schema.tweedie_power,
+    )
+    return outcomes if schema.tweedie_power else replace(outcomes, power=None)
 
 
 def _raw_scores(member: Member, schema: Schema, features: pl.DataFrame, n_jobs: int | None, exact: bool) -> np.ndarray:

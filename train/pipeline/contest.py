@@ -14,7 +14,8 @@ from growboost.tables import Table, conform
 from growboost.tables.columns.conform import DATE_TYPES
 from growboost.tables.columns.fingerprint import find_rows, row_hashes
 from growboost.train.data.prepare import Prepared
-from growboost.train.pipeline.fit import Trained, outcomes_of
+from growboost.train.ensemble.scoring import outcomes_of
+from growboost.train.pipeline.fit import Trained
 from growboost.train.pipeline.like import Earlier
 
 # A few rows beyond a date that is not the table's time, such as a birth, are its odd rows and not its new ones.

@@ -7,17 +7,16 @@ from typing import Any
 import numpy as np
 
 from growboost.metrics.catalog import label_of
-from growboost.metrics.outcomes import Outcomes
 from growboost.metrics.summary import summarise
-from growboost.models import Member, Model, Schema
+from growboost.models import Member, Model
 from growboost.train.core.problem import Problem, Rows
 from growboost.train.core.run import Run
 from growboost.train.core.settings import Fit, Settings
 from growboost.train.data.prepare import Prepared, Timeline
 from growboost.train.data.recency import favouring_recent, without_raw_time
 from growboost.train.ensemble.amounts import settle_amounts
-from growboost.train.ensemble.scoring import score_rows
-from growboost.train.features.exposure import as_rates, exposures
+from growboost.train.ensemble.scoring import outcomes_of, score_rows
+from growboost.train.features.exposure import as_rates
 from growboost.train.pipeline.kinds import fit_members
 from growboost.train.pipeline.new_ids import with_new_ids
 from growboost.train.pipeline.parameters import settings_as_json
@@ -81,22 +80,6 @@ def fit_model(prepared: Prepared, settings: Settings, run: Run) -> Trained:
         trial.rows,
         trial.scores,
     )
-
-
-def outcomes_of(rows: Rows, schema: Schema) -> Outcomes:
-    """The metrics of amounts are left to `evaluate`, unless the loss has a power."""
-    outcomes = Outcomes.of(
-        schema.task,
-        rows.y,
-        weight=rows.weight,
-        group=rows.group,
-        entity=rows.unit if schema.entity else None,
-        exposure=exposures(rows, schema),
-        quantiles=schema.quantiles,
-        positive=schema.positive,
-        power=schema.tweedie_power,
-    )
-    return outcomes if schema.tweedie_power else replace(outcomes, power=None)
 
 
 def _attempt(problem: Problem, settings: Settings, run: Run, baseline: tuple[float, ...]) -> _Trial:

@@ -8,7 +8,7 @@ distances are measured on neighbours, and the scores are made worse by as much a
 import numpy as np
 
 from growboost.models import LINKS, Member
-from growboost.train.ensemble.scoring import score
+from growboost.train.ensemble.scoring import outcomes_of, score
 from growboost.train.teaching.lessons import CHECK_ROWS, Lessons
 
 _TINY = 1e-12
@@ -28,18 +28,23 @@ def expected_scores(
     lost, gained = distance((student,)), distance(one_fold)
     if lost <= gained:
         return out_of_fold
-    # The student's departure near each row gets a random sign, or it would carry some of that row's target.
     sampled = lessons.order[: lessons.n_neighbours]
-    theirs, own = (
-        lessons.scores[: len(sampled)],
-        score((student,), schema, lessons.features[: len(sampled)], exact=False),
-    )
     rows = np.searchsorted(problem.train.position, problem.sample.position[sampled])
-    factor = np.sqrt(1 - gained / lost) * np.random.default_rng(0).choice([-1, 1], (len(rows), 1))
+    own = score((student,), schema, lessons.features[: len(rows)], exact=False)
+    theirs, start = lessons.scores[: len(rows)], out_of_fold[rows]
+    # The student's departure near each row gets a random sign, or it would carry some of that row's target.
+    factors = np.sqrt(1 - gained / lost) * np.random.default_rng(0).choice([-1, 1], (len(rows), 1))
+
+    def moved(factors: np.ndarray) -> np.ndarray:
+        if is_positive:
+            raw = np.log(start + _TINY) + factors * np.log((own + _TINY) / (theirs + _TINY))
+            return LINKS["softmax" if schema.classes else "exp"](raw)
+        scores = start + factors * (own - theirs)
+        return np.sort(scores, axis=1) if schema.quantiles else scores
+
+    # On a few rows, one draw of signs may improve the scores by luck. Its opposite then cannot.
+    is_held = ~np.isnan(start[:, 0])
+    error = outcomes_of(problem.train, schema)[rows[is_held]].error
     expected = np.full_like(out_of_fold, np.nan)
-    if is_positive:
-        raw = np.log(out_of_fold[rows] + _TINY) + factor * np.log((own + _TINY) / (theirs + _TINY))
-        expected[rows] = LINKS["softmax" if schema.classes else "exp"](raw)
-    else:
-        expected[rows] = out_of_fold[rows] + factor * (own - theirs)
-    return np.sort(expected, axis=1) if schema.quantiles else expected
+    expected[rows] = max(moved(factors), moved(-factors), key=lambda scores: error(scores[is_held]))
+    return expected

@@ -28,7 +28,7 @@ N_REFITS = 3  # Teachers of each kind that differ only in their seeds, where the
 def fit_auto(settings: AutoSettings, problem: Problem, run: Run) -> Fit:
     schema, rows = problem.schema, problem.train
     is_chosen = isinstance(settings, ChosenSettings)
-    if not is_chosen and not (settings.cross_validates(len(rows), schema) and _can_fold(problem)):
+    if not is_chosen and not _is_taught(settings, problem):
         return fit_part(settings.grownet(), problem, run)
 
     kinds, splits = settings.teacher_kinds(schema, rows), _splits(settings, problem, run)
@@ -73,7 +73,10 @@ def _chosen(settings: AutoSettings, teachers: Teachers, mix: Mix) -> ChosenSetti
     return ChosenSettings(**vars(settings), kinds=tuple(sized.values()), weights=weights, error=mix.error)
 
 
-def _can_fold(problem: Problem) -> bool:
+def _is_taught(settings: AutoSettings, problem: Problem) -> bool:
+    """A table with no validation rows was left whole for the folds, before derived numbers made it any larger."""
+    if not settings.cross_validates(0 if problem.valid is None else len(problem.train), problem.schema):
+        return False
     if problem.is_trial:
         return problem.valid is not None
     return len(problem.train) >= FEWEST_ROWS and blocks(problem.train).max() >= 2

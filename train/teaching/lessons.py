@@ -25,7 +25,7 @@ class Lessons:
     def __init__(self, teachers: tuple[Member, ...], real: Problem, seed: int) -> None:
         self.real, self._teachers, self._rng = real, teachers, np.random.default_rng([seed, 3])
         self.order = self._rng.permutation(len(real.sample))
-        self.features = real.sample.features
+        self.features = real.sample.features[[column.name for column in real.schema.columns]]
         self.scores = score(teachers, real.schema, self.features, exact=False)
 
     @property

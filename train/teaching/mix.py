@@ -8,6 +8,7 @@ import numpy as np
 from growboost.metrics.outcomes import Outcomes
 from growboost.models import Member, Schema
 from growboost.train.core.problem import Rows
+from growboost.train.ensemble.scoring import outcomes_of
 from growboost.train.teaching.teachers import Teacher
 
 N_PICKS = 20
@@ -41,17 +42,7 @@ def choose_mix(teachers: Sequence[Teacher], n_kinds: int, rows: Rows, schema: Sc
         kind for kind in range(n_kinds) if is_held[kind].any() and (kind < 2 or (is_held[kind] >= is_held[0]).all())
     ]
     common = np.flatnonzero(is_held[kinds].all(axis=0))
-    own, outcomes = (
-        scores[:, common],
-        Outcomes.of(
-            schema.task,
-            rows.y,
-            weight=rows.weight,
-            group=rows.group,
-            quantiles=schema.quantiles,
-            power=schema.tweedie_power,
-        )[common],
-    )
+    own, outcomes = scores[:, common], outcomes_of(rows, schema)[common]
 
     def mixed(picks: np.ndarray) -> np.ndarray:
         return np.tensordot(picks / picks.sum(), own, 1)

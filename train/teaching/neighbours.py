@@ -34,7 +34,7 @@ def make_neighbours(problem: Problem, base: np.ndarray, reach: float, rng: np.ra
         for name in (name for name, source in problem.derived_from.items() if source == column.name):
             moved = _moved(features[name], Column(name, "number"), rows, share, rng)
             columns[name] = pl.Series(np.where(is_blank, 0, moved).astype(np.float32))
-    return pl.DataFrame(columns).select(features.columns)
+    return pl.DataFrame({column.name: columns[column.name] for column in problem.schema.columns})
 
 
 def _moved(

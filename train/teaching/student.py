@@ -110,6 +110,7 @@ def _fit(settings: ChosenSettings, lessons: Lessons, size: Size, epochs: float, 
     (member,) = fit_part(student, lessons.problem(), run).members
     history = member.history
     gap = max(history.valid[history.steps.index(history.chosen)], 0.0) ** power / max(error, np.finfo(np.float64).tiny)
+    member = replace(member, history=replace(history, metric=f"{history.metric} from the teachers"))
     return Student(replace(member, link=replace(member.link, name="sort")) if schema.quantiles else member, gap)
 
 

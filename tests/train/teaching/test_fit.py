@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 import pytest
+from gpu_rig import Rig
 from preparing import days
 from problems import MemoryCheckpoints, make_problem
 
@@ -180,3 +181,20 @@ def test_lists_and_texts_are_taught_too():
     frame, y = pl.DataFrame({"tags": tags, "x": rng.random(600)}), np.array(["a" in own for own in tags])
     model = GrowBoostClassifier(n_folds=2).fit(frame, y).model_
     assert (Predictor(graph_bytes(model)).predict(frame) == y).mean() > 0.97
+
+
+def test_a_time_that_does_not_help_is_no_part_of_the_lessons():
+    x, y = waves(300)
+    frame = pl.DataFrame({"row": np.arange(300.0), "x": x[:, 0]})
+    model = GrowBoostRegressor(loss="absolute_error").fit(frame, y, time="row").model_
+    assert list(model.schema.left_out) == ["row"] and graph_bytes(model)
+
+
+def test_teachers_and_student_train_in_cuda_graphs(monkeypatch):
+    rig, problem = Rig(monkeypatch), make_problem(*waves(200))
+    monkeypatch.setattr(rig.kernels, "HAS_CHAIN", False)  # The interpreter would take minutes.
+    grownet = AutoSettings.grownet
+    monkeypatch.setattr(AutoSettings, "grownet", lambda own: replace(grownet(own), last_stage=2))
+    on_gpu, on_cpu = (fit_members(AutoSettings(n_folds=2, device=name), problem, Run()) for name in ("cuda", "cpu"))
+    scores = [score(fit.members, problem.schema, problem.train.features)[:, 0] for fit in (on_gpu, on_cpu)]
+    assert rig.n_captures >= 12 and rig.most_pools == 1 and np.corrcoef(scores)[0, 1] > 0.99
