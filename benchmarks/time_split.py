@@ -12,7 +12,7 @@ import polars as pl
 import suite
 
 import growboost.train
-from growboost.train.data.holdout import SHARE
+from growboost.train.data.splits.holdout import SHARE
 
 TIME_COLUMNS = {"bike_sharing": "date", "bank_marketing": "row", "nycflights13": "time_hour"}
 TRAINING_SHARE = 0.8

@@ -101,7 +101,7 @@ def train(
     os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:100,muzzy_decay_ms:0")
     from growboost.cli.train_messages import Narrator, say_figures, say_next_step
     from growboost.tables import ReadOptions
-    from growboost.train.data.labels import Roles
+    from growboost.train.data.targets.labels import Roles
     from growboost.train.pipeline.job import TrainJob
     from growboost.train.pipeline.like import Earlier
     from growboost.train.pipeline.parameters import build_settings

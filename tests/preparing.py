@@ -8,9 +8,9 @@ import polars as pl
 
 from growboost.tables import as_table, open_table
 from growboost.train.core.run import Listener, Run
-from growboost.train.data.labels import Roles
 from growboost.train.data.prepare import prepare
-from growboost.train.data.reading import Source
+from growboost.train.data.sources.reading import Source
+from growboost.train.data.targets.labels import Roles
 from growboost.train.grownet.config.settings import GrowNetSettings
 from growboost.train.runtime.processes import Processes
 

@@ -86,7 +86,7 @@ def test_inputs_stay_when_columns_are_empty_or_constant_moved_or_renamed(cli, ki
 
 def test_a_table_that_is_sampled_keeps_an_empty_column(cli, monkeypatch):
     train(cli, "old", rows(), "--target", "y", *FOREST)
-    monkeypatch.setattr("growboost.train.data.reading.sample_size", lambda n_columns: 200)
+    monkeypatch.setattr("growboost.train.data.sources.reading.sample_size", lambda n_columns: 200)
     train(cli, "new", rows(seed=1).with_columns(size=None, city=None), "--like", "old.growboost")
     assert types(exported(cli, "new").schema) == types(load_model("old.growboost").schema)
     assert "gaps" not in cli("predict", "new.onnx", "new.csv", "-o", "scores.csv").err

@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 from growboost.cli.main import main
-from growboost.train.data import reading
+from growboost.train.data.sources import reading
 
 
 @pytest.mark.parametrize("sample_rows", [4000, 100])

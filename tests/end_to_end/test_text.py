@@ -19,7 +19,7 @@ from growboost.serve.http import records
 from growboost.serve.scoring.drift import DriftCounter
 from growboost.tables import to_inputs
 from growboost.train import GrowNetRanker, RGFClassifier, RGFRegressor
-from growboost.train.data import reading
+from growboost.train.data.sources import reading
 
 pytestmark = pytest.mark.filterwarnings("ignore:These columns were left out")
 

@@ -12,11 +12,18 @@ from growboost.models.wording import listed
 from growboost.tables import Chunk, conform, fingerprint, infer_columns, read_labels
 from growboost.train.core.problem import Rows, Sample, narrowed
 from growboost.train.core.run import Listener, Run
-from growboost.train.data.calendar import with_supported_cycles, without_parts_of
-from growboost.train.data.column_stats import ColumnStats
-from growboost.train.data.constraints import with_constraints
-from growboost.train.data.earlier import added_names, in_earlier_order, with_kept_inputs
-from growboost.train.data.labels import (
+from growboost.train.data.columns.calendar import with_supported_cycles, without_parts_of
+from growboost.train.data.columns.column_stats import ColumnStats
+from growboost.train.data.columns.earlier import added_names, in_earlier_order, with_kept_inputs
+from growboost.train.data.columns.privacy import doubtful_columns, tally_texts, without_private_texts
+from growboost.train.data.columns.texts import text_candidates, with_texts
+from growboost.train.data.sources.reading import SampledChunk, Source, scan
+from growboost.train.data.sources.streaming import StreamedFeatures, keeper, pieces
+from growboost.train.data.splits.repeats import RepeatingId, repeating_id
+from growboost.train.data.splits.time_column import time_column
+from growboost.train.data.splits.units import AnyRows, codes, with_copies
+from growboost.train.data.targets.constraints import with_constraints
+from growboost.train.data.targets.labels import (
     Roles,
     check_learnable,
     describe_targets,
@@ -24,13 +31,6 @@ from growboost.train.data.labels import (
     read_entities,
     with_positive,
 )
-from growboost.train.data.privacy import doubtful_columns, tally_texts, without_private_texts
-from growboost.train.data.reading import SampledChunk, Source, scan
-from growboost.train.data.repeats import RepeatingId, repeating_id
-from growboost.train.data.streaming import StreamedFeatures, keeper, pieces
-from growboost.train.data.texts import text_candidates, with_texts
-from growboost.train.data.time_column import time_column
-from growboost.train.data.units import AnyRows, codes, with_copies
 from growboost.train.runtime.processes import JOINED
 
 

@@ -14,16 +14,16 @@ from growboost.tables.readers.libsvm import SparseTable
 from growboost.train.core.problem import Problem, Rows, Sample
 from growboost.train.core.run import Listener, Run
 from growboost.train.core.settings import Settings
-from growboost.train.data.constraints import check_amounts, with_power
+from growboost.train.data.columns.leakage import leaking_columns
 from growboost.train.data.dataset import Dataset, read_dataset, read_validation
-from growboost.train.data.holdout import are_latest, can_split, latest_holdout, random_holdout
-from growboost.train.data.labels import Roles, check_no_wild_target
-from growboost.train.data.leakage import leaking_columns
 from growboost.train.data.overview import describe_left_out, overview
-from growboost.train.data.reading import Source
-from growboost.train.data.recency import recency_weights, without_raw_time
-from growboost.train.data.repeats import RepeatingId
-from growboost.train.data.streaming import in_memory_if_small
+from growboost.train.data.sources.reading import Source
+from growboost.train.data.sources.streaming import in_memory_if_small
+from growboost.train.data.splits.holdout import are_latest, can_split, latest_holdout, random_holdout
+from growboost.train.data.splits.recency import recency_weights, without_raw_time
+from growboost.train.data.splits.repeats import RepeatingId
+from growboost.train.data.targets.constraints import check_amounts, with_power
+from growboost.train.data.targets.labels import Roles, check_no_wild_target
 from growboost.train.features.exposure import exposures
 from growboost.train.runtime.processes import Processes
 

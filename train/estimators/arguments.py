@@ -15,8 +15,8 @@ from growboost.models import InputError, Schema
 from growboost.tables import Chunk, Table, check_exposure, conform
 from growboost.tables.core.names import check_width, numbered_names
 from growboost.tables.readers.frames import to_series
-from growboost.train.data.labels import Roles
-from growboost.train.data.reading import Source
+from growboost.train.data.sources.reading import Source
+from growboost.train.data.targets.labels import Roles
 
 
 @dataclass(frozen=True, eq=False)

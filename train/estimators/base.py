@@ -18,7 +18,7 @@ from growboost.tables import Table, as_table, to_inputs
 from growboost.train.core.run import Run
 from growboost.train.core.settings import Range, Settings, option
 from growboost.train.data.prepare import Prepared, prepare
-from growboost.train.data.reading import Source
+from growboost.train.data.sources.reading import Source
 from growboost.train.ensemble.scoring import score
 from growboost.train.estimators.arguments import (
     Labelled,

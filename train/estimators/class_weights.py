@@ -8,8 +8,8 @@ import polars as pl
 from growboost.models import InputError, Label
 from growboost.models.wording import listed
 from growboost.train.core.settings import Range
-from growboost.train.data.labels import Roles
-from growboost.train.data.reading import Source
+from growboost.train.data.sources.reading import Source
+from growboost.train.data.targets.labels import Roles
 
 
 def class_factors(class_weight: Any, source: Source, roles: Roles) -> dict[Label, float]:

@@ -13,7 +13,7 @@ from growboost.train.core.problem import Problem, Rows
 from growboost.train.core.run import Run
 from growboost.train.core.settings import Fit, Settings
 from growboost.train.data.prepare import Prepared, Timeline
-from growboost.train.data.recency import favouring_recent, without_raw_time
+from growboost.train.data.splits.recency import favouring_recent, without_raw_time
 from growboost.train.ensemble.amounts import settle_amounts
 from growboost.train.ensemble.scoring import outcomes_of, score_rows
 from growboost.train.features.exposure import as_rates

@@ -8,9 +8,9 @@ from growboost.models import InputError, Model, Schema, check_output, save_model
 from growboost.tables import ReadOptions, Table, open_table
 from growboost.train.core.run import Listener, Run
 from growboost.train.core.settings import Settings
-from growboost.train.data.labels import Roles
 from growboost.train.data.prepare import Prepared, check_reach, prepare
-from growboost.train.data.reading import Source
+from growboost.train.data.sources.reading import Source
+from growboost.train.data.targets.labels import Roles
 from growboost.train.pipeline.contest import Contest, find_contest
 from growboost.train.pipeline.fit import Trained, fit_model
 from growboost.train.pipeline.like import Earlier

@@ -11,7 +11,7 @@ from growboost.models.wording import listed
 from growboost.tables import ReadOptions
 from growboost.tables.core.names import loose
 from growboost.train.core.run import Listener
-from growboost.train.data.labels import Roles
+from growboost.train.data.targets.labels import Roles
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,7 @@ from growboost.models import InputError
 from growboost.serve import Predictor
 from growboost.serve.scoring.drift import DriftCounter
 from growboost.tables import as_table, to_inputs
-from growboost.train.data.column_stats import ColumnStats
+from growboost.train.data.columns.column_stats import ColumnStats
 
 SCHEMA = make_schema()  # Numbers are usually within 3 of zero. In training, x1 and c1 had one gap in ten rows.
 

@@ -13,8 +13,9 @@ from growboost.serve.scoring.drift import DriftCounter
 from growboost.tables import to_inputs
 from growboost.train.core.problem import narrowed
 from growboost.train.core.run import Listener
-from growboost.train.data import holdout, reading, streaming
-from growboost.train.data.task import infer_task
+from growboost.train.data.sources import reading, streaming
+from growboost.train.data.splits import holdout
+from growboost.train.data.targets.task import infer_task
 from growboost.train.forest.settings import RGFSettings
 from growboost.train.grownet.config.settings import GrowNetSettings
 from growboost.train.runtime.processes import Processes

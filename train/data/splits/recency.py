@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from growboost.train.core.problem import Problem, Rows
-from growboost.train.data.holdout import SHARE
+from growboost.train.data.splits.holdout import SHARE
 from growboost.train.features.raw import usable_cycles
 
 AnyRows = TypeVar("AnyRows", bound=Rows)

@@ -9,7 +9,7 @@ from growboost.models.encoder import SECONDS_A_DAY
 from growboost.models.schema import LeftOut
 from growboost.tables import Chunk, conform, infer_columns
 from growboost.train.core.run import Listener
-from growboost.train.data.holdout import SHARE
+from growboost.train.data.splits.holdout import SHARE
 
 DATE_TYPES = ("date", "datetime")
 IN_ORDER = 0.98  # The least correlation of a date's rank with its row's number.

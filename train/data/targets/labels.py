@@ -14,9 +14,15 @@ from growboost.tables.parsing.categories import Levels
 from growboost.train.core.folds import value_range
 from growboost.train.core.problem import FeatureSource, Rows
 from growboost.train.core.run import Listener
-from growboost.train.data.outliers import wild_rows
-from growboost.train.data.reading import Source
-from growboost.train.data.task import check_no_gap_class, classification_task, infer_task, list_classes, positive_class
+from growboost.train.data.sources.reading import Source
+from growboost.train.data.targets.outliers import wild_rows
+from growboost.train.data.targets.task import (
+    check_no_gap_class,
+    classification_task,
+    infer_task,
+    list_classes,
+    positive_class,
+)
 
 MAX_QUERY_ROWS = 10_000
 

@@ -9,7 +9,7 @@ from growboost.models.wording import listed
 from growboost.tables import Chunk, as_table, conform, infer_columns
 from growboost.tables.columns.spellings import SpellingCounts
 from growboost.train.core.run import Listener
-from growboost.train.data.labels import Roles
+from growboost.train.data.targets.labels import Roles
 from growboost.train.features.raw import CYCLES
 
 NOT_READ = "not in the earlier model"

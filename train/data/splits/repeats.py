@@ -10,7 +10,7 @@ from growboost.tables import Chunk
 from growboost.tables.columns.conform import is_flat
 from growboost.tables.columns.identifiers import are_even, could_be_codes
 from growboost.train.core.problem import Sample
-from growboost.train.data.units import codes
+from growboost.train.data.splits.units import codes
 
 FEWEST_ROWS = 200
 FEWEST_IDS = 30

@@ -11,7 +11,7 @@ from growboost.tables import Chunk
 from growboost.tables.columns.conform import TEXT_TYPES
 from growboost.tables.parsing.texts import is_string_list
 from growboost.train.core.problem import Sample
-from growboost.train.data.labels import Roles
+from growboost.train.data.targets.labels import Roles
 from growboost.train.features.statistics import FEWEST_LEVELS
 from growboost.train.features.text.screening import Reading, Screen
 from growboost.train.features.text.vocabulary import CONTACT

@@ -10,7 +10,7 @@ import polars as pl
 from growboost.models import Column, Schema
 from growboost.tables import Chunk, Table, conform
 from growboost.train.core.problem import CHUNK_ROWS, Rows, narrowed
-from growboost.train.data.reading import SampledChunk, Source, locate, sample_size
+from growboost.train.data.sources.reading import SampledChunk, Source, locate, sample_size
 from growboost.train.runtime.memory import free_bytes
 
 KEPT_BYTES_A_VALUE = 5  # With a trainer's own copy and the labels, this stays under three float32 a value.

@@ -7,7 +7,7 @@ from preparing import noise, prepared
 
 from growboost.models import InputError
 from growboost.tables import ReadOptions
-from growboost.train.data.outliers import wild_rows
+from growboost.train.data.targets.outliers import wild_rows
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import polars as pl
 import pytest
 from preparing import noise, prepared
 
-from growboost.train.data.privacy import is_sentence
+from growboost.train.data.columns.privacy import is_sentence
 
 
 def with_texts(counts):

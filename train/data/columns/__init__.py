@@ -1,0 +1,1 @@
+"""What the model makes of each feature column, and what it may store of it."""

@@ -1,0 +1,1 @@
+"""The columns that are not features: roles, the task, and what the targets must be."""
