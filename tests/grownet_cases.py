@@ -71,7 +71,10 @@ def make_problem(task="regression", n_rows=600, validate=True):
         task,
         ("y",),
         tuple(Column(name, "number") for name in ("a", "b", "flag")),
-        tuple(Column(name, "category") for name in ("few", "many")),
+        tuple(
+            Column(name, "category", levels=tuple(f"{name[0]}{code}" for code in range(size)))
+            for name, size in (("few", 3), ("many", 30))
+        ),
         classes={"binary": (0, 1), "multiclass": (0, 1, 2)}.get(task, ()),
     )
     train = rows(0)

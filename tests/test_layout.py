@@ -28,4 +28,4 @@ def test_a_forest_trains_without_torch_or_scikit_learn(tmp_path):
 @pytest.mark.parametrize("command", ["train", "export", "predict", "evaluate", "inspect", "report", "serve", "doctor"])
 def test_each_help_has_an_example(cli, command):
     example = cli(command, "--help").out.partition("Example")[2]
-    assert f"growboost {command} " in example
+    assert ["growboost", command] == example.split()[1:3]

@@ -87,7 +87,8 @@ def test_a_blend_is_one_graph(table, tmp_path):
 
 def test_parameters_reach_their_part(table):
     blend = clone(BlendRegressor(preset="fast").set_params(rgf__l2=0.5, grownet__n_stages=3))
-    assert (blend.part("rgf").l2, blend.part("rgf").preset, blend.part("grownet").n_stages) == (0.5, "fast", 3)
+    part = blend._settings().part
+    assert (part("rgf").l2, part("rgf").preset, part("grownet").n_stages) == (0.5, "fast", 3)
     with pytest.raises(ValueError, match="rgf"):
         blend.set_params(rgf__l3=1)
     with pytest.raises(InputError, match="rgf__l2 must be"):

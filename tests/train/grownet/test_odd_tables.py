@@ -57,7 +57,7 @@ def test_one_long_query_does_not_set_the_size_of_every_batch(monkeypatch):
 
     problem, batch_sizes, real = make_problem("ranking"), [], fit_module.open_source
     monkeypatch.setattr(fit_module, "open_source", open_source)
-    monkeypatch.setattr(fit_module, "LONG_QUERY", 64)
+    monkeypatch.setattr("growboost.train.grownet.loop.blueprint.LONG_QUERY", 64)
     train = replace(problem.train, group=np.minimum(problem.train.group, 10))
     scores = scores_of(replace(problem, train=train), loss="lambdarank")
     assert batch_sizes[0] <= 64
