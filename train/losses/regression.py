@@ -11,6 +11,7 @@ from growboost.train.losses.base import Loss
 # The absolute and pinball losses have no curvature. Their stand-in is that of the parabola that touches the loss at the
 # current residual, which would be endless at a residual of zero without this floor.
 MIN_RESIDUAL = 0.05
+ZERO_AMOUNT = 0.02
 MAX_LABEL = 1e15  # Sums of squares of labels must stay within float32.
 
 
@@ -145,16 +146,25 @@ class TweedieLoss(PoissonLoss):
     """Half the deviance of amounts whose variance is their mean to a `power` between 1 and 2."""
 
     metric = "Tweedie deviance"
+    least_label = 0.0
 
     def __init__(self, power: float) -> None:
         self.power = power
+
+    def adapt(self, y: np.ndarray) -> Link:
+        """Where most amounts are zero, training takes those for a small share of the mean.
+
+        A rare kind of row with no amount would otherwise sink without end, and its first claim cost any deviance.
+        """
+        self.least_label = ZERO_AMOUNT if np.mean(y == 0) > 0.5 else 0.0
+        return super().adapt(y)
 
     def __call__(self, raw: Tensor, y: Tensor) -> Tensor:
         falling, rising = 1 - self.power, 2 - self.power
         return (y**rising / rising - y * (falling * raw).exp()) / falling + (rising * raw).exp() / rising
 
     def gradient(self, raw: Tensor, y: Tensor) -> Tensor:
-        return (raw.exp() - y) * ((1 - self.power) * raw).exp()
+        return (raw.exp() - y.clamp(min=self.least_label)) * ((1 - self.power) * raw).exp()
 
     def hessian(self, raw: Tensor, y: Tensor) -> Tensor:
         return ((2 - self.power) * raw.exp() + (self.power - 1) * y) * ((1 - self.power) * raw).exp()

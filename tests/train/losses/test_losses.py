@@ -175,3 +175,9 @@ def test_a_custom_loss_needs_a_link_that_exports():
     loss.link = "cube"
     with pytest.raises(InputError, match=r"identity, exp.*not 'cube'"):
         CustomLoss(loss, Schema("regression", ("y",)))
+
+
+def test_tweedie_stops_pulling_down_rows_with_no_amount():
+    loss, zero = regression.TweedieLoss(1.5), torch.zeros(2, 1)
+    loss.adapt(np.array([[0.0], [0.0], [3.0]]))
+    assert loss.gradient(torch.tensor([[0.01], [0.03]]).log(), zero).sign().tolist() == [[-1], [1]]
