@@ -81,6 +81,8 @@ def caveats(figures: dict[str, Any]) -> list[str]:
         notes.append(f"Unlike training (new gaps, unseen categories or far values): {listed(drifted, 5, str)}.")
     if figures.get("comparison", {}).get("in_sample"):
         notes.append("The other model was trained on this table, so the comparison flatters it.")
+    if figures.get("comparison", {}).get("in_calibration"):
+        notes.append("The other model was calibrated on this table, so the comparison flatters it a little.")
     if figures.get("entities_missing"):
         notes.append(
             f'The table has no column "{printable(figures["entities_missing"])}", so the intervals take its rows to be '

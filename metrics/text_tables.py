@@ -159,6 +159,7 @@ def _band_table(figures: dict[str, Any]) -> TextTable:
         title, bands = "Lift by decile", figures["lift"]
         plain, last = ("predicted_mean", "actual_mean"), "actual_over_expected"
         note = "Lift is a band's actual mean over that of all rows."
+        note = f"Means are per unit of exposure. {note}" if figures.get("by_exposure") else note
     rows = [
         (
             f"{share(start)} to {share(band['depth'])}",

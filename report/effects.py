@@ -52,7 +52,11 @@ def column_effect(predictor: Predictor, sample: LabelledRows, name: str) -> Effe
         fillings = _texts_with(values, column, sample.categorical[:MAX_TEXTS, index], len(changed))
     elif column.type == "category":
         index -= len(schema.numeric)
-        changed, values, gap = categorical[:, index], _common_levels(column, sample.categorical[:, index]), ""
+        changed, values, gap = (
+            categorical[:, index],
+            _common_levels(column, sample.categorical[:, index], sample.entity),
+            "",
+        )
     else:
         changed, values, gap = numeric[:, index], _grid(column, sample.numeric[:, index]), np.nan
     if len(values) < 2 and not (values and column.gap_rate):
@@ -80,9 +84,11 @@ def _texts_with(terms: list[str], column: Column, texts: np.ndarray, n_rows: int
     }
 
 
-def _common_levels(column: Column, texts: np.ndarray) -> list[str]:
+def _common_levels(column: Column, texts: np.ndarray, entity: np.ndarray | None) -> list[str]:
+    """The rows of one entity count once towards `MIN_LEVEL_ROWS`."""
     counts = Counter(texts.tolist())
-    common = [level for level in column.levels if level and counts[level] >= MIN_LEVEL_ROWS]
+    owners = counts if entity is None else Counter(text for text, _ in set(zip(texts, entity, strict=True)))
+    common = [level for level in column.levels if level and owners[level] >= MIN_LEVEL_ROWS]
     return sorted(common, key=lambda level: -counts[level])[:MAX_LEVELS]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import polars as pl
 
-from growboost.models import Schema
+from growboost.models import InputError, Schema
 from growboost.tables import Chunk, Table
 from growboost.tables.columns.conform import flat
 from growboost.tables.core.missing import without_gaps
@@ -22,7 +22,13 @@ def chunks_with(table: Table, positions: np.ndarray) -> Iterator[tuple[Chunk, np
 
 def read_texts(chunk: Chunk, name: str) -> pl.Series:
     """Return any column as text, with null where it is empty."""
-    values = flat(chunk, chunk.keep([name]).to_series())
+    values = chunk.keep([name]).to_series()
+    if values.dtype.is_nested() and values.null_count() < len(values):
+        raise InputError(
+            f"Column {name!r} of {chunk.table.name} is a column of collections, which cannot divide the rows; "
+            "use one with a single value in each row."
+        )
+    values = flat(chunk, values)
     if values.dtype != pl.String and not values.dtype.is_numeric():
         values = Levels(()).respell(values)
     return values.cast(pl.String).replace("", None)

@@ -98,7 +98,9 @@ def evaluate_table(
     if by is not None:
         on_progress(0.0, "Dividing")
         codes = table.match([*(column.name for column in schema.categorical), *filter(None, [entity])])
-        segments = read_segments(table, by, rows.position, fewest_rows=fewest_segment_rows, are_codes=by in codes)
+        segments = read_segments(
+            table, by, rows.position, fewest_rows=fewest_segment_rows, are_codes=by in codes, entity=rows.entity
+        )
         figures |= {"segmented_by": by, "segments": segment_figures(segments, outcomes, scores, baseline, threshold)}
     if importance:
         figures["importance"] = permutation_importance(predictor, sample, lambda done: on_progress(done, "Shuffling"))

@@ -17,6 +17,7 @@ from growboost.serve.analysis.columns import chunks_with
 from growboost.serve.scoring.predictor import Predictor
 from growboost.tables import Table, conform, conformed_inputs, fingerprint
 from growboost.tables.columns.conform import doubles
+from growboost.tables.core.missing import without_gaps
 from growboost.tables.core.table import BadValue
 from growboost.tables.parsing.categories import spell
 
@@ -63,14 +64,16 @@ def compare_with(
     scores: np.ndarray,
 ) -> dict[str, Any]:
     """Return what `compare` does, for the rows whose ascending numbers are `positions`."""
-    other_threshold, in_sample = threshold, False
+    other_threshold, in_sample, in_calibration = threshold, False, False
     if rival.predictor is None:
         other_scores = _read_scores(table, rival.name, positions)
     else:
-        other_scores, in_sample = _score(rival.predictor, table, positions)
+        other_scores, identifier = _score(rival.predictor, table, positions)
+        in_sample = identifier == rival.predictor.training.fingerprint
+        in_calibration = identifier == (rival.predictor.metadata.get("calibrated_on") or {}).get("fingerprint")
         other_scores, other_threshold = _in_our_classes(rival.predictor, other_scores, schema)
     result = compare(outcomes, scores, threshold, other_scores, other_threshold)
-    result["comparison"] |= {"name": rival.name, "in_sample": in_sample}
+    result["comparison"] |= {"name": rival.name, "in_sample": in_sample, "in_calibration": in_calibration}
     return result
 
 
@@ -95,7 +98,10 @@ def _describe(schema: Schema) -> str:
 def _read_scores(table: Table, name: str, positions: np.ndarray) -> np.ndarray:
     parts = []
     for chunk, rows in chunks_with(table, positions):
-        scores = doubles(chunk, chunk.frame.get_column(name), Column(name, "number")).to_numpy()
+        values = chunk.frame.get_column(name)
+        if _holds_no_numbers(values, table):
+            raise InputError(f"Column {name!r} of {table.name} is not a column of numbers; compare with one of scores.")
+        scores = doubles(chunk, values, Column(name, "number")).to_numpy()
         wrong = np.zeros(len(chunk), bool)
         wrong[rows] = ~np.isfinite(scores[rows])
         if wrong.any():
@@ -105,8 +111,15 @@ def _read_scores(table: Table, name: str, positions: np.ndarray) -> np.ndarray:
     return np.concatenate(parts)[:, None]
 
 
-def _score(rival: Predictor, table: Table, positions: np.ndarray) -> tuple[np.ndarray, bool]:
-    """Return the rival's scores, and whether this is its training table."""
+def _holds_no_numbers(values: pl.Series, table: Table) -> bool:
+    if values.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return values.dtype.is_nested()
+    texts = without_gaps(values.cast(pl.String), table.options.gaps).drop_nulls()
+    return len(texts) > 0 and not texts.str.contains(r"\d").any()
+
+
+def _score(rival: Predictor, table: Table, positions: np.ndarray) -> tuple[np.ndarray, str]:
+    """Return the rival's scores, and the table's fingerprint as the rival reads it."""
     parts = []
 
     def read() -> Iterator[pl.DataFrame]:
@@ -117,7 +130,7 @@ def _score(rival: Predictor, table: Table, positions: np.ndarray) -> tuple[np.nd
             yield features
 
     identifier = fingerprint(read())
-    return np.concatenate(parts), identifier == rival.training.fingerprint
+    return np.concatenate(parts), identifier
 
 
 def _in_our_classes(rival: Predictor, scores: np.ndarray, schema: Schema) -> tuple[np.ndarray, float | None]:

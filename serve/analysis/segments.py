@@ -25,23 +25,36 @@ Segments = list[tuple[str, np.ndarray]]  # Each one's name, and the indices of i
 
 
 def read_segments(
-    table: Table, name: str, positions: np.ndarray, *, fewest_rows: int = 1, are_codes: bool = False
+    table: Table,
+    name: str,
+    positions: np.ndarray,
+    *,
+    fewest_rows: int = 1,
+    are_codes: bool = False,
+    entity: np.ndarray | None = None,
 ) -> Segments:
     """Divide the rows with these ascending numbers. Values with under `fewest_rows` rows are pooled and not named.
 
     Numbers and dates come in their own order, and other values by size. Numbers that `are_codes` are never cut
-    into ranges.
+    into ranges. Rows with the same `entity` count once towards `fewest_rows`.
     """
     texts = pl.concat([read_texts(chunk, name).gather(rows) for chunk, rows in chunks_with(table, positions)])
     names, places = _name_and_place(texts, without_gaps(texts, table.options.gaps), are_codes)
-    rows = pl.DataFrame({"name": names, "place": places}).with_row_index("rows")
-    groups = rows.drop_nulls("name").group_by("name").agg("rows", pl.col("place").min(), size=pl.len())
-    groups = groups.filter(pl.col("size") >= fewest_rows).sort(["size", "name"], descending=[True, False])
+    owner = positions if entity is None else entity
+    rows = pl.DataFrame({"name": names, "place": places, "owner": owner}).with_row_index("rows")
+    groups = (
+        rows.drop_nulls("name")
+        .group_by("name")
+        .agg("rows", pl.col("place").min(), pl.col("owner").n_unique(), size=pl.len())
+    )
+    groups = groups.filter(pl.col("owner") >= fewest_rows).sort(["size", "name"], descending=[True, False])
     groups = groups.head(MAX_SEGMENTS).sort("place", maintain_order=True)
     segments = [(label, members.to_numpy()) for label, members in zip(groups["name"], groups["rows"], strict=True)]
     pooled = names.is_not_null() & ~names.is_in(groups["name"].implode())
     rest = [(OTHER, pooled.arg_true().to_numpy()), (GAP, names.is_null().arg_true().to_numpy())]
-    return segments + [(label, members) for label, members in rest if len(members) >= fewest_rows]
+    return segments + [
+        (label, members) for label, members in rest if pl.Series(owner[members]).n_unique() >= fewest_rows
+    ]
 
 
 def segment_figures(

@@ -88,6 +88,8 @@ def _reasons_wanted(query: bytes) -> tuple[int, bool]:
         raise InputError("'adverse' must be true or false.")
     if count is None and adverse == "false":
         return 0, False
-    if count is None or not re.fullmatch("[1-9][0-9]{0,8}", count):
+    if count is None:
+        raise InputError("'adverse' chooses among a row's reasons, and none were asked for; add 'explain' too.")
+    if not re.fullmatch("[1-9][0-9]{0,8}", count):
         raise InputError("'explain' must be a whole number of 1 or more: how many reasons to give.")
     return int(count), adverse == "true"

@@ -50,6 +50,10 @@ class Table(ABC):
     def match(self, names: Iterable[str]) -> list[str]:
         return match_names(names, self.columns, self.name)
 
+    def unnamed_index(self) -> set[str]:
+        """Return the columns in which pandas stored an index with no name. Its user never saw them as columns."""
+        return set()
+
     @abstractmethod
     def chunks(self) -> Iterator["Chunk"]:
         """Yield the rows in order, a bounded number at a time. A table with no rows yields one empty chunk."""

@@ -1,6 +1,8 @@
 """One Parquet file."""
 
 import functools
+import importlib
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -24,8 +26,16 @@ def open_parquet(path: Path, options: ReadOptions) -> Table:
         return ParquetTable(path, options)
     except InputError:
         with suppress(ImportError, OSError, ValueError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
-            return FrameTable(without_extensions(pl.read_parquet(path, use_pyarrow=True)), str(path), [path], options)
+            return _WholeParquetTable(
+                without_extensions(pl.read_parquet(path, use_pyarrow=True)), str(path), [path], options
+            )
         raise
+
+
+class _WholeParquetTable(FrameTable):
+    def unnamed_index(self) -> set[str]:
+        parquet = importlib.import_module("pyarrow.parquet")
+        return _unnamed_index((parquet.read_metadata(self.files[0]).metadata or {}).get(b"pandas", "{}"))
 
 
 class ParquetTable(Table):
@@ -41,6 +51,10 @@ class ParquetTable(Table):
                 self._scan = scan(schema={**schema, **wide}, cast_options=casts)
         super().__init__(str(path), schema.names(), [path], options)
 
+    def unnamed_index(self) -> set[str]:
+        with _reading(self.files[0]):
+            return _unnamed_index(pl.read_parquet_metadata(self.files[0]).get("pandas", "{}"))
+
     def chunks(self) -> Iterator[Chunk]:
         n_rows = min(_ROWS_A_READ, _VALUES_A_READ // max(len(self.columns), 1))
         step = max(1, n_rows // self.rows_a_chunk) * self.rows_a_chunk
@@ -52,6 +66,14 @@ class ParquetTable(Table):
     def read(self) -> Chunk:
         with _reading(self.files[0]):
             return Chunk(self, without_extensions(self._scan.collect()))
+
+
+def _unnamed_index(pandas_metadata: str | bytes) -> set[str]:
+    with suppress(ValueError, KeyError, TypeError):  # Without pandas' description, every column is an ordinary one.
+        described = json.loads(pandas_metadata)
+        unnamed = (column["field_name"] for column in described["columns"] if column["name"] is None)
+        return {name for name in unnamed if name in described["index_columns"]}
+    return set()
 
 
 @contextmanager

@@ -27,6 +27,9 @@ class PartsTable(Table):
         for part, values in self._parts:  # Each refuses a column that it lacks.
             part.match(column for column in columns if column not in values)
 
+    def unnamed_index(self) -> set[str]:
+        return {name for part, _ in self._parts for name in part.unnamed_index()}
+
     def chunks(self) -> Iterator[Chunk]:
         first_row = 1
         for number, (part, values) in enumerate(self._parts):

@@ -259,3 +259,26 @@ def test_a_ranker(cli):
     assert re.search(
         r"Against old.growboost, on \d+ rows in \d+ queries", train(cli, "new", frame, "--like", "old.growboost")
     )
+
+
+def test_monotone_directions_turn_round_with_the_positive_class(cli):
+    frame = rows().select("x", "size", y=pl.when(pl.col("y") > 0.5).then(pl.lit("gone")).otherwise(pl.lit("stays")))
+    train(cli, "old", frame, "--target", "y", "--increasing", "x", *FOREST)
+    for positive, sign in (("gone", 1), ("stays", -1)):
+        train(cli, "new", frame, "--like", "old.growboost", "--positive", positive, "--decreasing", "size")
+        assert load_model("new.growboost").schema.monotone == {"x": sign, "size": -1}
+
+
+def test_comparisons_tell_of_the_rows_that_calibrated_the_earlier_model(cli):
+    old, recent = (rows(seed=seed).select("x", y=pl.col("y") > 0) for seed in (0, 1))
+    train(cli, "old", old, "--target", "y", *FOREST)
+    recent.write_csv("recent.csv")
+    exported(cli, "old", "--calibrate", "recent.csv")
+    said = train(cli, "new", pl.concat([old, recent]), "--like", "old.onnx")
+    assert re.search(r"on (\d+) rows held out.*old.onnx was calibrated on \1 of these rows", said)
+    assert "was calibrated on" not in train(
+        cli, "new", rows(seed=2).select("x", y=pl.col("y") > 0), "--like", "old.onnx"
+    )
+    exported(cli, "new")
+    result = cli("evaluate", "new.onnx", "recent.csv", "--against", "old.onnx")
+    assert "other model was calibrated" in result.out + result.err

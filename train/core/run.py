@@ -15,6 +15,13 @@ class Listener:
     def warn(self, message: str) -> None:
         """One sentence that the user should see even where notes are not shown."""
 
+    def once(self, message: str, warn: bool = False) -> None:
+        """A note or a warning that is told only the first time, however many fits come to it."""
+        told = vars(self).setdefault("_told", set())
+        if message not in told:
+            told.add(message)
+            (self.warn if warn else self.note)(message)
+
     def left_out(self, message: str) -> None:
         """One sentence on the columns that were left out unasked, which the opening note lists too."""
 

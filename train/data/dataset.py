@@ -10,6 +10,7 @@ import polars as pl
 from growboost.models import Column, InputError, Schema
 from growboost.models.wording import listed
 from growboost.tables import Chunk, conform, fingerprint, infer_columns, read_labels
+from growboost.tables.core.names import loose
 from growboost.train.core.problem import Rows, Sample, narrowed
 from growboost.train.core.run import Listener, Run
 from growboost.train.data.columns.calendar import with_supported_cycles, without_parts_of
@@ -38,6 +39,8 @@ from growboost.train.runtime.processes import JOINED
 class Dataset:
     """`sample` is some of `rows`, or all of them. `fingerprint` is of the whole table, unlabelled rows included.
 
+    labels: the label columns of the whole table
+    hashes: (n_rows,) of each row's features
     reason: why the task was inferred; empty if it was given
     time:   a column that orders the rows in time, with `times` its value for each of them
     """
@@ -48,6 +51,8 @@ class Dataset:
     sample: Sample
     fingerprint: str
     n_table_rows: int
+    labels: Chunk
+    hashes: np.ndarray
     reason: str = ""
     time: str | None = None
     times: np.ndarray | None = None
@@ -99,6 +104,8 @@ def read_dataset(source: Source, roles: Roles, quantiles: tuple[float, ...], run
 
 def read_validation(source: Source, schema: Schema, run: Run) -> Dataset:
     names = [*schema.targets, *filter(None, [schema.group, schema.weight])]
+    if schema.entity is not None and loose(schema.entity) in map(loose, source.table.columns) and source.labels is None:
+        names.append(schema.entity)
     sampled_chunk, labels = scan(source, names, run.seed, run.listener)
     return _read(source, schema, sampled_chunk, labels, None, run.listener, is_training=False)
 
@@ -107,9 +114,11 @@ def _with_columns(
     source: Source, schema: Schema, sampled_chunk: SampledChunk, roles: Roles, labels: Chunk, listener: Listener
 ) -> Schema:
     target = None if schema.task == "ranking" else read_labels(labels, schema.targets[0])[sampled_chunk.position - 1]
-    taken = {*roles.label_names, *roles.drop, *roles.text}
-    names = added_names(roles) if roles.earlier else [name for name in source.table.columns if name not in taken]
     amounts = [*dict(roles.monotone), *filter(None, [roles.exposure]), *{roles.time} - {"auto", "none"}]
+    taken = {*roles.label_names, *roles.drop, *roles.text}
+    index = set() if roles.earlier else source.table.unnamed_index() - {*taken, *roles.categorical, *amounts}
+    taken |= index
+    names = added_names(roles) if roles.earlier else [name for name in source.table.columns if name not in taken]
     numeric, categorical, left_out = infer_columns(
         sampled_chunk, names, categorical=roles.categorical, amounts=amounts, target=target
     )
@@ -120,6 +129,7 @@ def _with_columns(
     left_out = schema.left_out
     if len(sampled_chunk) < len(labels) and not roles.earlier:
         left_out = {name: f"{reason} in a sample of {len(sampled_chunk):,} rows" for name, reason in left_out.items()}
+    left_out |= {name: "pandas' index" for name in source.table.columns if name in index}
     left_out |= dict.fromkeys(roles.drop, "dropped")
     return with_supported_cycles(replace(schema, left_out=left_out), sampled_chunk, target)
 
@@ -173,7 +183,7 @@ def _read(
             frame = sampled if is_whole else conform(piece, schema.columns)
             if time is not None:
                 times.append(conform(piece, [time]).to_series().to_numpy())
-            if is_training and frame.width:
+            if frame.width:
                 hashes.append(frame.hash_rows().to_numpy())
             if stats:
                 stats.add(frame)
@@ -188,14 +198,17 @@ def _read(
     rows = label_rows(labels, schema, kept or StreamedFeatures(source, schema.columns), listener)
     sample = _sample_of(rows, sampled_chunk, sampled)
     rows = sample if is_whole else rows
-    if hashes:
+    row_hashes = np.concatenate(hashes)[rows.position - 1] if hashes else np.empty(0, np.uint64)
+    if hashes and is_training:
         rows = _with_entities(rows, schema, labels)
-        rows = with_copies(rows, np.concatenate(hashes)[rows.position - 1], sample, schema)
+        rows = with_copies(rows, row_hashes, sample, schema)
     if rows.unit is not None:
         sample = replace(sample, unit=rows.unit[np.searchsorted(rows.position, sample.position)])
     if is_training:
         schema = _pruned(schema, rows, sample, stats if len(rows) == len(labels) else None)
-    data = Dataset(table.name, schema, sample if is_whole else rows, sample, identifier, len(labels))
+    data = Dataset(
+        table.name, schema, sample if is_whole else rows, sample, identifier, len(labels), labels, row_hashes
+    )
     return replace(data, time=time.name, times=np.concatenate(times)[rows.position - 1]) if time else data
 
 

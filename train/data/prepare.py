@@ -16,6 +16,7 @@ from growboost.train.core.run import Listener, Run
 from growboost.train.core.settings import Settings
 from growboost.train.data.columns.leakage import leaking_columns
 from growboost.train.data.dataset import Dataset, read_dataset, read_validation
+from growboost.train.data.overlap import period_overlaps, table_overlaps
 from growboost.train.data.overview import describe_left_out, overview
 from growboost.train.data.sources.reading import Source
 from growboost.train.data.sources.streaming import in_memory_if_small
@@ -104,8 +105,14 @@ def prepare(
         identity.append(other.identity())
         if in_sample := other.fingerprint == data.fingerprint:
             split += ", which are the training rows"
+        else:
+            for warning in table_overlaps(data, other):
+                run.listener.warn(warning)
     else:
         held_out, time, split = _hold_out(data, roles, settings, np.random.default_rng(run.seed))
+        if time is not None and data.times is not None:
+            for warning in period_overlaps(held_out, data.times, time):
+                run.listener.warn(warning)
         if held_out.any():
             valid = data.rows.take(np.flatnonzero(held_out))
     train = data.rows.take(np.flatnonzero(~held_out))
@@ -194,7 +201,7 @@ def _hold_out(
         sides = (~held_out, held_out) if roles.time == "auto" else (~held_out,)
         is_late = roles.time != "auto" or data.schema.entity is None or are_latest(held_out, data.times)
         if held_out.any() and is_late and all(np.ptp(rows.y[side], axis=0).all() for side in sides):
-            return held_out, data.time, f"the latest {held_out.sum():,} rows by {data.time!r}{_together(data)}"
+            return held_out, data.time, _describe_latest(data, int(held_out.sum()))
         if roles.time != "auto":
             raise InputError(
                 f"Holding out the latest rows by {data.time!r} leaves too few rows, times or target values "
@@ -203,7 +210,7 @@ def _hold_out(
     if not settings.needs_validation():
         return np.zeros(len(rows), bool), None, "none, since nothing is chosen on validation rows"
     if settings.cross_validates(len(rows), data.schema) and can_split(rows):
-        return np.zeros(len(rows), bool), None, f"out-of-fold on all {len(rows):,} rows{_together(data)}"
+        return np.zeros(len(rows), bool), None, describe_folds(data.schema, rows, len(rows))
     held_out = random_holdout(rows, stratified, rng)
     if not held_out.any() or not np.ptp(rows.y[~held_out], axis=0).all():
         lack = "is too small to spare any rows" if data.schema.entity is None else "has too few entities to spare any"
@@ -211,12 +218,23 @@ def _hold_out(
     if rows.group is not None:
         return held_out, None, f"{len(np.unique(rows.group[held_out])):,} random queries, {held_out.sum():,} rows"
     by_class = ", stratified by class" if stratified else ""
-    return held_out, None, f"{held_out.sum():,} random rows{by_class}{_together(data)}"
+    return held_out, None, f"{held_out.sum():,} random rows{by_class}{_together(data.schema, rows)}"
 
 
-def _together(data: Dataset) -> str:
+def describe_folds(schema: Schema, rows: Rows, n_judged: int) -> str:
+    """The words for figures that come from the folds of `n_judged` of these rows."""
+    some = "all" if n_judged == len(rows) else f"{n_judged:,} of the"
+    return f"out-of-fold on {some} {len(rows):,} rows{_together(schema, rows)}"
+
+
+def _describe_latest(data: Dataset, n_rows: int) -> str:
+    if data.schema.entity is None:
+        return f"the latest {n_rows:,} rows by {data.time!r}{_together(data.schema, data.rows)}"
+    return f"the {n_rows:,} rows whose {data.schema.entity!r} is newest by its first {data.time!r}"
+
+
+def _together(schema: Schema, rows: Rows) -> str:
     """What a split keeps together, in words that follow its own."""
-    schema = data.schema
     if names := [name for name in (schema.group, schema.entity) if name is not None]:
         return f", with the rows of each {' and each '.join(map(repr, names))} kept together"
-    return "" if data.rows.unit is None else ", with copies of a row kept together"
+    return "" if rows.unit is None else ", with copies of a row kept together"

@@ -38,29 +38,45 @@ def find_contest(earlier: Earlier, trained: Trained, prepared: Prepared, table: 
     rows, scores = trained.valid_rows, trained.valid_scores
     if rows is None or scores is None or prepared.in_sample:
         raise InputError("No rows were held out from the new model.")
-    is_fair, basis = _unseen_by(earlier, prepared, table, rows.position)
+    hashes, later = _recognise(earlier, table)
+    is_fair, basis = _unseen_by(earlier, prepared, table, rows.position, hashes, later)
     if not is_fair.any() or (rows.group is not None and rows.y[is_fair].max() <= 0):
         raise InputError(f"{basis} That leaves none that was held out and can be judged.")
+    calibrated = earlier.calibrated_on and find_rows(hashes, earlier.calibrated_on)
+    if calibrated and (n_seen := np.isin(rows.position[is_fair] - 1, calibrated).sum()):
+        basis += f" {earlier.path.name} was calibrated on {n_seen:,} of these rows, which flatters it a little."
     if prepared.timeline:
         basis += " The new scores are those of the fit that stopped short of the latest rows."
     outcomes = outcomes_of(rows, trained.model.schema)
     return Contest(table, rows.position[is_fair], outcomes[is_fair], scores[is_fair], basis)
 
 
-def _unseen_by(earlier: Earlier, prepared: Prepared, table: Table, position: np.ndarray) -> tuple[np.ndarray, str]:
-    """Return the mask of those rows that the earlier model did not train on, and how that is known."""
-    name, columns = earlier.path.name, earlier.schema.columns
+def _recognise(earlier: Earlier, table: Table) -> tuple[np.ndarray, dict[str, np.ndarray]]:
+    """Return each row's hash as the earlier model reads it, and for each date the mask of rows past its last."""
+    columns = earlier.schema.columns
     ends = {column.name: column.extremes[1] for column in columns if column.extremes and column.type in DATE_TYPES}
     hashes, later = [], []
     for chunk in table.chunks():
         features = conform(chunk, columns)
         hashes.append(row_hashes(features))
         later.append(np.array([features[date].to_numpy() > end for date, end in ends.items()], bool))
+    return np.concatenate(hashes), dict(zip(ends, np.hstack(later), strict=True)) if ends else {}
 
-    if known := find_rows(np.concatenate(hashes), earlier.training.fingerprint):
+
+def _unseen_by(
+    earlier: Earlier,
+    prepared: Prepared,
+    table: Table,
+    position: np.ndarray,
+    hashes: np.ndarray,
+    later: dict[str, np.ndarray],
+) -> tuple[np.ndarray, str]:
+    """Return the mask of those rows that the earlier model did not train on, and how that is known."""
+    name = earlier.path.name
+    if known := find_rows(hashes, earlier.training.fingerprint):
         place = f"{name} was trained on rows {known.start + 1:,} to {known.stop:,} of {table.name}"
         return (position <= known.start) | (position > known.stop), f"{place}, so only other rows count."
-    is_later = dict(zip(ends, np.hstack(later)[:, position - 1], strict=True)) if ends else {}
+    is_later = {date: mask[position - 1] for date, mask in later.items()}
     if (timeline := prepared.timeline) and timeline.column == earlier.time and earlier.training.latest is not None:
         is_later[timeline.column] = timeline.valid_times > earlier.training.latest
     counts = {

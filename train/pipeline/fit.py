@@ -12,7 +12,7 @@ from growboost.models import Member, Model
 from growboost.train.core.problem import Problem, Rows
 from growboost.train.core.run import Run
 from growboost.train.core.settings import Fit, Settings
-from growboost.train.data.prepare import Prepared, Timeline
+from growboost.train.data.prepare import Prepared, Timeline, describe_folds
 from growboost.train.data.splits.recency import favouring_recent, without_raw_time
 from growboost.train.ensemble.amounts import settle_amounts
 from growboost.train.ensemble.scoring import outcomes_of, score_rows
@@ -67,6 +67,9 @@ def fit_model(prepared: Prepared, settings: Settings, run: Run) -> Trained:
     else:
         own = run.within(1 - NEW_IDS_SHARE) if prepared.repeating_id else run
         trial = _attempt(prepared.problem, settings, own, training.baseline)
+        if prepared.problem.valid is None and trial.rows is not None:
+            split = describe_folds(trial.problem.schema, trial.problem.train, len(trial.rows))
+            training = replace(training, split=split)
     schema, members = trial.problem.schema, trial.fit.members
     if not timeline and len(prepared.whole.train) > len(prepared.problem.train):
         members = settle_amounts(members, as_rates(prepared.whole), settings)  # The total includes the held-out rows.
@@ -117,7 +120,7 @@ def _fit_for_the_future(
         helps = timed.beats(best)
         say(
             f"The raw time is {'kept' if helps else 'left out'}: on the latest rows, the {metric} is "
-            f"{timed.error:.4g} with it and {best.error:.4g} without."
+            f"{timed.error:.4g} with it and {best.error:.4g} without. It stays only if it gains over {TIE:.0%}."
         )
         best = timed if helps else best
 

@@ -67,7 +67,7 @@ class TrainJob:
             has_folds = not prepared.timeline and self.settings.cross_validates(len(whole.train), whole.schema)
             trained = fit_model(prepared, self.settings, run if self.oof is None or has_folds else run.within(0.3))
             if self.oof is not None:
-                write_out_of_fold(out_of_fold(trained, prepared, run), trained, self.oof)
+                write_out_of_fold(out_of_fold(trained, prepared, run), trained, self.oof, listener)
         model = replace(trained.model, training=replace(trained.model.training, export=export))
         if processes.is_first:
             save_model(model, self.output)

@@ -1,10 +1,13 @@
 """`train --like`: what an earlier model's file says of its training, as the defaults of another."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
-from growboost.models import Schema, Training
+import numpy as np
+
+from growboost.models import InputError, Label, Schema, Training
 from growboost.models.graph.metadata import read_schema, read_training
 from growboost.models.graph.tensors import Layout
 from growboost.models.wording import listed
@@ -12,17 +15,22 @@ from growboost.tables import ReadOptions
 from growboost.tables.core.names import loose
 from growboost.train.core.run import Listener
 from growboost.train.data.targets.labels import Roles
+from growboost.train.data.targets.task import positive_class
 
 
 @dataclass(frozen=True, eq=False)
 class Earlier:
-    """A model that is to be replaced. `export` holds the options of its export, as `Training.export` does."""
+    """A model that is to be replaced. `export` holds the options of its export, as `Training.export` does.
+
+    calibrated_on: the fingerprint of its calibration table, if its file has one
+    """
 
     path: Path
     schema: Schema
     training: Training
     export: dict[str, Any]
     is_calibrated: bool
+    calibrated_on: str | None = None
 
     @classmethod
     def of(cls, path: Path, metadata: dict[str, Any]) -> Self:
@@ -30,7 +38,10 @@ class Earlier:
         export = {name: value for name, value in export.items() if value != getattr(Layout(), name)}
         if metadata["threshold"] is not None:
             export["threshold"] = metadata["threshold"]
-        return cls(path, read_schema(metadata), read_training(metadata), export, metadata["calibration"] is not None)
+        is_calibrated, table = metadata["calibration"] is not None, metadata.get("calibrated_on") or {}
+        return cls(
+            path, read_schema(metadata), read_training(metadata), export, is_calibrated, table.get("fingerprint")
+        )
 
     @property
     def time(self) -> str:
@@ -65,6 +76,8 @@ class Earlier:
         is_same = (task, [*map(loose, targets)]) == (schema.task, [*map(loose, schema.targets)])
         free = taken | retyped | {loose(exposure or "")}
         positive = schema.classes[schema.positive] if is_same and task == "binary" else None
+        sign = -1 if positive is not None and _is_other_class(given.positive, schema) else 1
+        monotone = [(name, sign * direction) for name, direction in schema.monotone.items() if loose(name) not in free]
         return replace(
             given,
             targets=targets,
@@ -76,7 +89,7 @@ class Earlier:
             entity=role("entity"),
             exposure=exposure,
             time=given.time if has_time or has_valid else self.time,
-            monotone=(*(pair for pair in schema.monotone.items() if loose(pair[0]) not in free), *given.monotone),
+            monotone=(*monotone, *given.monotone),
             keep_outliers=given.keep_outliers or self.training.keep_outliers,
             earlier=schema,
         )
@@ -95,6 +108,13 @@ class Earlier:
         if self.is_calibrated:
             listener.warn(f"The calibration of {name} suits only that model; export with --calibrate to fit another.")
         return export
+
+
+def _is_other_class(wanted: Label | None, schema: Schema) -> bool:
+    """Monotone directions are those of the positive class's probability, so for the other class they turn round."""
+    with suppress(InputError):  # Whether a label that is new to this schema exists is for the table to say.
+        return wanted is not None and positive_class(schema.classes, np.ones(2), wanted) != schema.positive
+    return False
 
 
 def _changed_inputs(earlier: Schema, schema: Schema) -> list[str]:

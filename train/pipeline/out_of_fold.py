@@ -47,11 +47,13 @@ def out_of_fold(trained: Trained, prepared: Prepared, run: Run) -> np.ndarray:
     return scores
 
 
-def write_out_of_fold(scores: np.ndarray, trained: Trained, path: Path) -> None:
+def write_out_of_fold(scores: np.ndarray, trained: Trained, path: Path, listener: Listener) -> None:
     """Write `predict`'s columns, with gaps for a row that has no scores."""
     frame, has_scores = score_frame(trained.model.schema, scores), pl.Series(~np.isnan(scores[:, 0]))
     with table_writer(path) as writer:
         writer.write(frame.select(pl.when(has_scores).then(pl.nth(index)) for index in range(frame.width)))
+    if n_empty := len(has_scores) - has_scores.sum():
+        listener.warn(f"{n_empty:,} of the {len(has_scores):,} rows of {path} are empty, since no fit held them out.")
 
 
 def _splits(whole: Problem, prepared: Prepared, run: Run) -> Iterator[Problem]:

@@ -36,7 +36,11 @@ class CheckpointFolder(Checkpoints):
         self._resuming = self.has_states()
         if names and not self._resuming:
             same_data = any(name.startswith(self._data) for name in names)
-            other = "settings, another release or another number of processes" if same_data else "data"
+            other = (
+                "settings, another release or another number of processes"
+                if same_data
+                else "data, or other options for its columns or classes"
+            )
             raise InputError(
                 f"The checkpoint in {self.folder} was made with other {other}; "
                 "repeat the first command exactly, or leave out --resume to start afresh."

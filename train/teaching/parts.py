@@ -53,6 +53,11 @@ class Parts(Listener):
                 self._warned.add(message)
                 self._run.listener.warn(message)
 
+    def once(self, message: str, warn: bool = False) -> None:
+        if warn or not self._thread.quiet:
+            with self._lock:
+                self._run.listener.once(message, warn)
+
     def progress(self, label: str, done: float, status: str) -> None:
         if self._stop.is_set():
             raise CancelledError

@@ -39,7 +39,7 @@ def test_a_column_is_found_better_or_worse_or_the_same(evaluate):
     ("task", "other", "message"),
     [
         ("regression", "holed", "'holed' of .* in row 3, but a comparison needs"),
-        ("regression", "c0", "'c0' of .* in row"),
+        ("regression", "c0", "'c0' of .* is not a column of numbers"),
         ("regression", "nothing", "no column 'nothing'"),
         ("regression", "nothing.onnx", "no model file"),
         ("regression", "old.onnx", "two models of the same thing"),

@@ -57,3 +57,9 @@ def test_values_beyond_the_limit_or_too_rare_are_pooled():
     assert sizes([f"shop {index}" for index in range(130)])[100:] == [("(other)", 30)]
     assert sizes(range(130), are_codes=True)[100:] == [("(other)", 30)]
     assert sizes(["a"] * 5 + ["b"] * 4 + [None], fewest_rows=5) == [("a", 5)]
+
+
+def test_the_rows_of_one_entity_count_once_towards_a_name():
+    table, entity = as_table(pl.DataFrame({"v": ["own"] * 6 + ["shared"] * 5})), np.array([0] * 6 + [1, 2, 3, 4, 5])
+    segments = read_segments(table, "v", np.arange(11) + 1, fewest_rows=5, entity=entity)
+    assert [name for name, _ in segments] == ["shared"]

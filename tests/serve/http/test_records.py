@@ -100,7 +100,7 @@ def test_adverse_reasons_are_those_that_raise_the_probability():
         ("/predict", ROW | {"c0": ["a"]}, 400, "'c0'"),
         ("/predict?explain=0", ROW, 400, "'explain'"),
         ("/predict?explain=two", ROW, 400, "'explain'"),
-        ("/predict?adverse=true", ROW, 400, "'explain'"),
+        ("/predict?adverse=true", ROW, 400, "add 'explain'"),
         ("/predict?explain=2&adverse=1", ROW, 400, "'adverse'"),
         ("/predict?explain=2&adverse=true", ROW, 400, "two classes"),
         ("/predict?explian=2", ROW, 400, "'explian'"),

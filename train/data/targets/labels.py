@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
+import polars as pl
 
 from growboost.models import Column, InputError, Label, Schema, Task
 from growboost.tables import Chunk, Table, read_labels, read_truth
@@ -123,10 +124,15 @@ def describe_targets(labels: Chunk, roles: Roles, quantiles: tuple[float, ...]) 
     return replace(schema, entity=roles.entity), reason
 
 
+def entity_ids(labels: Chunk, name: str) -> pl.Series:
+    """Return each row's id as text, with "" for a gap."""
+    name = labels.table.find(name)
+    return Levels(()).respell(flat(labels, labels.verbatim([name])[name]), labels.table.options.gaps)
+
+
 def read_entities(labels: Chunk, name: str) -> np.ndarray:
     """Return a code for each row of the table. A row with a gap is an entity of its own."""
-    name = labels.table.find(name)
-    ids = Levels(()).respell(flat(labels, labels.verbatim([name])[name]), labels.table.options.gaps)
+    ids = entity_ids(labels, name)
     return np.where((ids == "").to_numpy(), -np.arange(len(ids)), ids.rank("dense").to_numpy())
 
 

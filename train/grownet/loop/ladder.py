@@ -49,16 +49,16 @@ def choose_backend(device: str, blueprint: Blueprint, listener: Listener) -> Bac
     backend = Backend()
     if device == "cuda" or (device == "auto" and any(distributed.all_gather(has_gpu()))):
         if device == "auto" and blueprint.work() < SMALL_WORK:
-            _say(listener, "This fit is small, so it stays on the CPU, which ends it sooner than a GPU starts.")
+            listener.once("This fit is small, so it stays on the CPU, which ends it sooner than a GPU starts.")
         elif isinstance(outcome := _descend(blueprint, listener), Backend):
             backend = outcome
         elif device == "cuda":
             raise _refusal(outcome)
         else:
-            _say(listener, f"Training passes over the GPU: {outcome.cause}; {_DOCTOR}.", warn=True)
+            listener.once(f"Training passes over the GPU: {outcome.cause}; {_DOCTOR}.", warn=True)
     n_processes = distributed.n_processes()
     in_processes = f", in each of {n_processes} processes" if n_processes > 1 else ""
-    _say(listener, f"Training GrowNet on {backend.describe()}{in_processes}.")
+    listener.once(f"Training GrowNet on {backend.describe()}{in_processes}.")
     return backend
 
 
@@ -93,7 +93,7 @@ def rung_fault(backend: Backend, blueprint: Blueprint) -> Fault | None:
 def recorder_for(backend: Backend, listener: Listener) -> Recorder | None:
     def step_down(error: Exception) -> None:
         message = f"A CUDA graph failed, so training goes on eagerly, which is slower: {Fault.of(error).cause}."
-        _say(listener, message, warn=True)
+        listener.once(message, warn=True)
 
     return Recorder(step_down) if backend.rung.replays else None
 
@@ -109,9 +109,9 @@ def _descend(blueprint: Blueprint, listener: Listener) -> Backend | Fault:
         if (fault := rung_fault(backend, blueprint)) is None:
             if left:
                 causes = " and ".join(f"{rung.name} ({fault.cause})" for fault, rung in left.items())
-                _say(listener, f"Training is slower, as it had to give up {causes}; {_DOCTOR}.", warn=True)
+                listener.once(f"Training is slower, as it had to give up {causes}; {_DOCTOR}.", warn=True)
             for limit in _limits(backend, blueprint):
-                _say(listener, limit)
+                listener.once(limit)
             return backend
         left.setdefault(fault, backend.rung)
     return Fault(", then ".join(fault.cause for fault in left), [*left][-1].kind)
@@ -152,11 +152,3 @@ def _agreed(own: Fault | None) -> Fault | None:
 def _refusal(fault: Fault) -> InputError:
     cure = "lower batch_size, n_bags or d_hidden" if fault.kind is torch.OutOfMemoryError else "run `growboost doctor`"
     return InputError(f"Cannot train on cuda: {fault.cause}; use the device cpu, or {cure}.")
-
-
-def _say(listener: Listener, message: str, warn: bool = False) -> None:
-    """Tell a listener each thing once, however many fits it hears."""
-    said = vars(listener).setdefault("_heard_of_devices", set())
-    if message not in said:
-        said.add(message)
-        (listener.warn if warn else listener.note)(message)
