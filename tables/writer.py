@@ -66,7 +66,8 @@ def _csv_writer(send: Callable[[bytes], object], separator: str = ",") -> TableW
             send(names.to_frame().transpose().write_csv(include_header=False, separator=separator).encode())
             has_header = True
         safe = pl.DataFrame([_csv_column(values) for values in frame])
-        gap = '""' if safe.width == 1 else ""  # Most readers skip a blank line, and would lose count of the rows.
+        # Most readers skip a blank line, and would lose count of the rows.
+        gap = "" if safe.width > 1 else "NaN" if frame.dtypes[0].is_float() else '""'
         send(safe.write_csv(include_header=False, separator=separator, null_value=gap).encode())
 
     return TableWriter(write)

@@ -73,7 +73,7 @@ def test_under_a_time_split_no_teacher_is_chosen_on_earlier_rows(cli, tmp_path, 
     chosen = [problem for problem in problems_of_teachers if problem.valid]
     assert chosen and all(problem.train.position.max() < problem.valid.position.min() for problem in chosen)
     assert max(len(problem.train) for problem in problems_of_teachers) == 300
-    scores = pl.read_csv(tmp_path / "oof.csv", schema_overrides={"prediction": pl.Float64})["prediction"]
+    scores = pl.read_csv(tmp_path / "oof.csv")["prediction"].fill_nan(None)
     assert len(scores) == 300 and scores[:45].is_null().all() and scores[55:].is_not_null().all()
 
 
