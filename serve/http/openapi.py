@@ -51,7 +51,8 @@ def documentation_routes(schema: Schema, protocol: Protocol, records: Records) -
         Route("/", lambda request: RedirectResponse("docs")),
         Route("/docs", lambda request: HTMLResponse(PAGE)),
         Route("/openapi.json", lambda request: JsonReply(document)),
-        Mount("/assets", StaticFiles(packages=[("growboost.serve.http", "vendor")])),
+        # Some installs, editable ones among them, link each file.
+        Mount("/assets", StaticFiles(packages=[("growboost.serve.http", "vendor")], follow_symlink=True)),
     ]
 
 

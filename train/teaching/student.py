@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from growboost.models import Member, Schema
+from growboost.models import Link, Member, Network, Schema
 from growboost.train.core.problem import Problem
 from growboost.train.core.run import Run
 from growboost.train.ensemble.parts import fit_part
@@ -111,7 +111,17 @@ def _fit(settings: ChosenSettings, lessons: Lessons, size: Size, epochs: float, 
     history = member.history
     gap = max(history.valid[history.steps.index(history.chosen)], 0.0) ** power / max(error, np.finfo(np.float64).tiny)
     member = replace(member, history=replace(history, metric=f"{history.metric} from the teachers"))
-    return Student(replace(member, link=replace(member.link, name="sort")) if schema.quantiles else member, gap)
+    return Student(_with_sorted_outputs(member) if schema.quantiles else member, gap)
+
+
+def _with_sorted_outputs(member: Member) -> Member:
+    """A link sorts before it scales, so the outputs must first be brought to one scale and one shift."""
+    network, scale, shift = member.body, np.array(member.link.scale), np.array(member.link.shift)
+    assert isinstance(network, Network)
+    factor, offset = scale / scale.mean(), (shift - shift.mean()) / scale.mean()
+    heads, constant = network.heads * factor, network.constant * factor + offset
+    network = replace(network, heads=heads.astype(np.float32), constant=constant.astype(np.float32))
+    return replace(member, body=network, link=Link("sort", (float(scale.mean()),), (float(shift.mean()),)))
 
 
 def _loss(error: float, scores: np.ndarray, schema: Schema) -> tuple[str | Callable, float, int]:

@@ -133,9 +133,15 @@ def test_progress_never_goes_back_and_an_interruption_stops_every_thread():
 
 
 def test_quantiles_are_taught_by_grownets_alone_and_never_cross():
-    (x, y), (new_x, new_y) = waves(1500), waves(4000, 1)
-    low, high = GrowBoostRegressor(quantiles=(0.1, 0.9), n_folds=2).fit(x, y).predict(new_x).T
-    assert (low <= high).all() and np.mean((low <= new_y) & (new_y <= high)) == pytest.approx(0.8, abs=0.06)
+    """Half of the rows have a tenth of the noise, so the two quantiles have no common shape."""
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, (6000, 2))
+    spread = np.where(x[:, 1] > 0, 1.0, 0.1)
+    y = x[:, 0] + spread * rng.normal(size=6000)
+    low, high = GrowBoostRegressor(quantiles=(0.1, 0.9), n_folds=2).fit(x[:3000], y[:3000]).predict(x[3000:]).T
+    assert (low <= high).all() and np.mean((low <= y[3000:]) & (y[3000:] <= high)) == pytest.approx(0.8, abs=0.06)
+    for own in (0.1, 1.0):
+        assert np.median((high - low)[spread[3000:] == own]) == pytest.approx(2.56 * own, rel=0.35)
 
 
 def test_a_ranker_is_taught_on_whole_queries(cli, tmp_path, problems_of_teachers):
