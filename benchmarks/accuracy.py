@@ -1,6 +1,6 @@
 """Test errors on real tables, through the public interface, beside the peers. Name one or more checks.
 
-    suite      the default GrowNet against default CatBoost
+    suite      one plain GrowNet against default CatBoost
     control    the same against one MLP with as many weights, the same recipe and as many steps
     blend      `--model blend --preset best` against the best of CatBoost, LightGBM and XGBoost
     ranking    NDCG@10 of each ranking loss beside the peers'

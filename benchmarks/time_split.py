@@ -38,7 +38,8 @@ def compare(table: suite.SuiteTable, kind: str, n_seeds: int) -> tuple[str, str,
         model = estimator(random_state=seed).fit(past.x, past.y, time=time)
         ours.append(table.error(future, table.scores(model, future.x)))
         schema, numbers = model.model_.schema, model.model_.members[0].encoder.numbers
-        n_kept += any(schema.numeric[number.column].name == time and not number.cycle for number in numbers)
+        raw = {number.column for number in numbers if not number.cycle}
+        n_kept += any(column.name == time and index in raw for index, column in enumerate(schema.numeric))
         peer, _ = suite.fit_peer("catboost", table.task, fitted, held_out, random_seed=seed)
         theirs.append(table.error(future, table.scores(peer, peer_future)))
     error, peer_error = float(np.mean(ours)), float(np.mean(theirs))
@@ -49,7 +50,7 @@ def main() -> None:
     parser = suite.parser(__doc__)
     parser.add_argument("--tables", nargs="+", choices=TIME_COLUMNS, default=list(TIME_COLUMNS))
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--kind", choices=["GrowNet", "RGF", "Blend"], default="GrowNet")
+    parser.add_argument("--kind", choices=["GrowBoost", "GrowNet", "RGF", "Blend"], default="GrowBoost")
     arguments = parser.parse_args()
     tables = suite.load_tables(arguments.data)
 

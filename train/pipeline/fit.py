@@ -26,7 +26,6 @@ from growboost.train.teaching.settings import AutoSettings
 # Errors this close are a tie, which goes to the fit that should age better: the rows to be scored lie beyond the range
 # of the raw time, and further from the old rows than the held-out ones do.
 TIE = 0.01
-FIT_SHARE = 0.96  # Of a time limit. The rest is for the figures, the probe rows and the file.
 NEW_IDS_SHARE = 0.1
 
 
@@ -58,7 +57,7 @@ class Trained:
 
 
 def fit_model(prepared: Prepared, settings: Settings, run: Run) -> Trained:
-    training, run = prepared.training, run.within(FIT_SHARE)
+    training, run = prepared.training, _with_time_to_finish(run, settings)
     if timeline := prepared.timeline:
         trial = _fit_for_the_future(prepared.problem, timeline, settings, run, training.baseline)
         training = replace(training, baseline=timeline.baseline)
@@ -83,6 +82,14 @@ def fit_model(prepared: Prepared, settings: Settings, run: Run) -> Trained:
         trial.rows,
         trial.scores,
     )
+
+
+def _with_time_to_finish(run: Run, settings: Settings) -> Run:
+    """The passes over the rows that follow a fit take about as long as reading them took."""
+    if settings.time_limit is None:
+        return run
+    left = max(run.seconds_left(), 0.0)
+    return replace(run, deadline=run.deadline - np.clip(settings.time_limit - left, 0.03 * left, 0.25 * left))
 
 
 def _attempt(problem: Problem, settings: Settings, run: Run, baseline: tuple[float, ...]) -> _Trial:
