@@ -4,6 +4,8 @@ import numpy as np
 
 from growboost.train.core.problem import Rows
 
+FEWEST_ROWS = 20
+FEWEST_BLOCKS = 3
 PLACED_BLOCKS = 2_000  # The largest blocks are placed one at a time. The rest are small enough to be dealt in turn.
 
 
@@ -18,6 +20,11 @@ def blocks(rows: Rows) -> np.ndarray:
 def dense(codes: np.ndarray) -> np.ndarray:
     """Return codes in the same order, from 0 and with none skipped."""
     return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+
+
+def can_split(rows: Rows) -> bool:
+    """Whether there are rows, and queries or units, to spare."""
+    return len(rows) >= FEWEST_ROWS and blocks(rows).max() + 1 >= FEWEST_BLOCKS
 
 
 def joined(first: np.ndarray, second: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from growboost.models import InputError, Schema, Training
 from growboost.models.wording import listed
 from growboost.tables import conform, doubts, fingerprint
 from growboost.tables.readers.libsvm import SparseTable
+from growboost.train.core.folds import can_split
 from growboost.train.core.problem import Problem, Rows, Sample
 from growboost.train.core.run import Listener, Run
 from growboost.train.core.settings import Settings
@@ -20,7 +21,7 @@ from growboost.train.data.overlap import period_overlaps, table_overlaps
 from growboost.train.data.overview import describe_left_out, overview
 from growboost.train.data.sources.reading import Source
 from growboost.train.data.sources.streaming import in_memory_if_small
-from growboost.train.data.splits.holdout import are_latest, can_split, latest_holdout, random_holdout
+from growboost.train.data.splits.holdout import are_latest, latest_holdout, random_holdout
 from growboost.train.data.splits.recency import recency_weights, without_raw_time
 from growboost.train.data.splits.repeats import RepeatingId
 from growboost.train.data.targets.constraints import check_amounts, with_power

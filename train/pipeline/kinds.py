@@ -28,18 +28,19 @@ SETTINGS: dict[str, type[Settings]] = {
 
 
 def fit_members(settings: Settings, problem: Problem, run: Run) -> Fit:
-    rates, exposure = as_rates(problem), exposures(problem.train, problem.schema)
+    rates = as_rates(problem)
     derived = fit_derived(rates, run, settings.category_statistics)
-    problem = widen_problem(rates, derived)
+    wide = widen_problem(rates, derived)
     if isinstance(settings, AutoSettings):
-        fit = fit_auto(settings, problem, run)
+        fit = fit_auto(settings, wide, run)
     elif isinstance(settings, BlendSettings):
-        fit = fit_blend(settings, problem, run)
+        fit = fit_blend(settings, wide, run)
     else:
-        fit = fit_part(settings, problem, run)
+        fit = fit_part(settings, wide, run)
     fit = replace(fit, members=settle_amounts(attach(fit.members, derived), rates, settings))
     if fit.out_of_fold is None or fit.expected is None:
         return fit
+    exposure = exposures(problem.train, problem.schema)
     floor, factor = fit.members[0].link.floor, 1.0 if exposure is None else exposure[:, None]
     out_of_fold, expected = (np.maximum(scores, floor) * factor for scores in (fit.out_of_fold, fit.expected))
     return replace(fit, out_of_fold=out_of_fold, expected=expected)

@@ -10,12 +10,12 @@ from growboost.metrics import figures
 from growboost.metrics.catalog import label_of
 from growboost.metrics.display import format_metric
 from growboost.models import Training
-from growboost.train.core.folds import draw_share, joined
+from growboost.train.core.folds import can_split, draw_share, joined
 from growboost.train.core.problem import Problem, Sample
 from growboost.train.core.run import Listener, Run
 from growboost.train.core.settings import Settings
 from growboost.train.data.prepare import Prepared
-from growboost.train.data.splits.holdout import can_split, random_holdout
+from growboost.train.data.splits.holdout import random_holdout
 from growboost.train.ensemble.scoring import score_rows
 from growboost.train.pipeline.kinds import fit_members
 

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from growboost.models import Forest
-from growboost.train.core.folds import assign_folds, blocks
+from growboost.train.core.folds import assign_folds, can_split
 from growboost.train.core.problem import Problem
 from growboost.train.core.run import Run
 from growboost.train.core.settings import Fit
@@ -21,7 +21,6 @@ from growboost.train.teaching.teachers import Split, Teachers
 LABEL = "Training"
 TEACHERS_SHARE = {"default": 0.5, "best": 0.8}  # Of the time.
 MAX_DEALS = 3
-FEWEST_ROWS = 20
 N_REFITS = 3  # Teachers of each kind that differ only in their seeds, where there are no folds to tell them apart.
 
 
@@ -79,7 +78,7 @@ def _is_taught(settings: AutoSettings, problem: Problem) -> bool:
         return False
     if problem.is_trial:
         return problem.valid is not None
-    return len(problem.train) >= FEWEST_ROWS and blocks(problem.train).max() >= 2
+    return can_split(problem.train)
 
 
 def _splits(settings: AutoSettings, problem: Problem, run: Run) -> list[Split]:

@@ -12,7 +12,7 @@ from growboost.train.forest.settings import RGFSettings
 from growboost.train.grownet.config.settings import GrowNetSettings
 from growboost.train.runtime.processes import JOINED
 
-MAX_TAUGHT_ROWS = 100_000  # Beyond this, one GrowNet has rows enough to come close to its teachers by itself.
+MAX_TAUGHT_ROWS = 100_000  # Beyond this, teaching would take minutes, and one GrowNet is fitted.
 MAX_TAUGHT_VALUES = 20_000_000
 BEST_FACTOR = 10  # `best` teaches tables this many times as large.
 MAX_FOREST_CLASSES = 32  # Each class has a forest of its own.
@@ -82,8 +82,9 @@ class AutoSettings(Settings):
         )
         kinds: list[Settings] = [network, forest]
         # Effects on an amount often multiply, which a log link learns more easily.
-        is_amount = schema.task == "regression" and not schema.tweedie_power and rows.y.min() >= 0
-        if is_amount := is_amount and self.loss in ("auto", "squared_error") and not schema.quantiles:
+        is_squared = schema.task == "regression" and self.loss in ("auto", "squared_error")
+        is_amount = is_squared and not (schema.tweedie_power or schema.quantiles) and rows.y.min() >= 0
+        if is_amount:
             kinds.append(replace(forest, loss="poisson"))
         if self.preset == "best":
             kinds += [replace(network, loss="poisson")] if is_amount else []

@@ -2,18 +2,11 @@
 
 import numpy as np
 
-from growboost.train.core.folds import blocks, draw_share, value_range
+from growboost.train.core.folds import blocks, can_split, draw_share, value_range
 from growboost.train.core.problem import Rows
 
 SHARE = 0.15
 MAX_ROWS = 50_000
-FEWEST_ROWS = 20
-FEWEST_BLOCKS = 3
-
-
-def can_split(rows: Rows) -> bool:
-    """Whether there are rows, and queries or units, to spare."""
-    return len(rows) >= FEWEST_ROWS and blocks(rows).max() + 1 >= FEWEST_BLOCKS
 
 
 def random_holdout(rows: Rows, stratified: bool, rng: np.random.Generator) -> np.ndarray:
